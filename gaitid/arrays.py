@@ -1,0 +1,22 @@
+"""Names for the array types in signatures, and the one way that loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+# The element type is stated for the reader: numpy's stubs lose it in most expressions.
+Image = NDArray[Any]  # uint8, 0 for background and 255 for the body
+Floats = NDArray[Any]
+Ints = NDArray[Any]
+Bools = NDArray[Any]
+Names = NDArray[Any]  # strings
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile a loop with numba on its first call, and keep the result on disk."""
+    import numba
+
+    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})(function)

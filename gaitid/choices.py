@@ -1,0 +1,30 @@
+"""The methods, and the other names that options accept. Kept light, so that `--help` is quick."""
+
+from typing import NamedTuple
+
+
+class Method(NamedTuple):
+    """A preset of blocks, scaling and selection."""
+
+    blocks: tuple[str, ...]
+    select: str
+    keep: int  # features per block
+    scale: bool = True
+    by_parts: bool = False  # match strip by strip, in a learned projection
+
+
+METHODS = {
+    "fused": Method(("strips", "angles", "body", "symmetry"), "none", 200, by_parts=True),
+    "angles": Method(("angles", "size"), "jmi", 80),
+    "body": Method(("body",), "jmi", 50),
+    "symmetry": Method(("symmetry",), "jmi", 200),
+    "gei": Method(("gei",), "none", 200, scale=False),
+}
+BLOCKS = ("angles", "size", "body", "symmetry", "gei", "fdei", "strips")
+CRITERIA = ("jmi", "cife", "mrmr", "anova", "correlation")
+SELECTIONS = (*CRITERIA, "none")
+CLASSIFIERS = ("knn", "lmnn", "svm", "svm-ovo", "rvm", "rvm-em")
+PROTOCOLS = ("gallery", "cross-view", "half-split")
+SKELETONS = ("morphological", "thinning")
+DEFAULT_SKELETON = SKELETONS[0]
+DEFAULT_EROSION = 0.1  # pixels, at height 64

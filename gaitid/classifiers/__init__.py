@@ -1,0 +1,1 @@
+"""Vectors to scores: KNN, LMNN, SVM, RVM and the learned projections."""

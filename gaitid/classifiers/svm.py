@@ -1,0 +1,82 @@
+"""Support vector machines: one against all (Fathima et al.), one against one (Guo and Nixon)."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn import config_context
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+
+from gaitid.arrays import Bools, Floats, Ints
+from gaitid.classifiers.base import ScoringClassifier, typical_square, validated
+
+
+def _one_against_all(kernel: Floats, labels: Ints, penalty: float) -> tuple[Floats, Floats]:
+    """Fit everyone on one kernel, and gather the machines so that scoring is one product."""
+    weights, biases = np.zeros((len(labels), labels.max() + 1)), np.zeros(labels.max() + 1)
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        for person in range(len(biases)):
+            machine = SVC(kernel="precomputed", C=penalty).fit(kernel, labels == person)
+            weights[machine.support_, person] = machine.dual_coef_[0]
+            biases[person] = machine.intercept_[0]
+    return weights, biases
+
+
+class SVM(ScoringClassifier):
+    """One machine per person, with a Gaussian kernel.
+
+    `grid` holds pairs of (gamma, C), of which validation on the training walks picks `chosen_`.
+    Gamma is relative to the data's spread, and a small one is close to a linear kernel.
+    """
+
+    def __init__(self, grid: Sequence[tuple[float, float]] = ((0.3, 30.0), (1.0, 10.0), (0.05, 100.0))) -> None:
+        self.grid = grid
+
+    def _fit(self, X: Floats, labels: Ints) -> None:
+        self.walks_, self.spread_ = X, typical_square(X)
+
+        def predict(choice: tuple[float, float], held: Bools) -> Ints:
+            kernel = rbf_kernel(X, X[~held], gamma=choice[0] / self.spread_)
+            weights, biases = _one_against_all(kernel[~held], labels[~held], choice[1])
+            return (kernel[held] @ weights + biases).argmax(1)
+
+        self.chosen_ = validated(self.grid, labels, predict)
+        self.weights_, self.biases_ = _one_against_all(self._kernel(X), labels, self.chosen_[1])
+
+    def _kernel(self, X: Floats) -> Floats:
+        return rbf_kernel(X, self.walks_, gamma=self.chosen_[0] / self.spread_)
+
+    def _scores(self, X: Floats) -> Floats:
+        return self._kernel(X) @ self.weights_ + self.biases_
+
+
+class PairwiseSVM(ScoringClassifier):
+    """One machine per pair of people, with an inhomogeneous polynomial kernel, and a vote.
+
+    `grid` holds pairs of (degree, C), of which validation on the training walks picks `chosen_`.
+    A score is a person's votes, plus a fraction from the margins that breaks ties.
+    """
+
+    def __init__(self, grid: Sequence[tuple[int, float]] = ((1, 100.0), (2, 10.0), (3, 1.0))) -> None:
+        self.grid = grid
+
+    def _fit(self, X: Floats, labels: Ints) -> None:
+        self.centre_, self.scale_ = X.mean(0), np.sqrt(typical_square(X))
+        scaled = (X - self.centre_) / self.scale_
+
+        def fitted(choice: tuple[int, float], rows: Bools) -> SVC:
+            machine = SVC(kernel="poly", degree=choice[0], C=choice[1], gamma=1, coef0=1)
+            with warnings.catch_warnings():
+                # Few walks a person make scikit-learn suspect a regression problem.
+                warnings.filterwarnings("ignore", "The number of unique classes")
+                return machine.fit(scaled[rows], labels[rows])
+
+        self.chosen_ = validated(self.grid, labels, lambda c, held: fitted(c, ~held).predict(scaled[held]))
+        self.machine_ = fitted(self.chosen_, np.ones(len(X), bool))
+
+    def _scores(self, X: Floats) -> Floats:
+        scaled = (X - self.centre_) / self.scale_
+        parts = np.array_split(scaled, min(len(X), 1 + len(X) * len(self.classes_) ** 2 // 2**25))
+        scores = np.concatenate([self.machine_.decision_function(part) for part in parts])
+        return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores

@@ -1,0 +1,1 @@
+"""Files to walks: layouts, archives, pixel formats, video and the synthetic walker."""

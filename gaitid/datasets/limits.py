@@ -1,0 +1,9 @@
+"""Sizes past which input is refused. All lie well above real use."""
+
+MAX_IMAGE_PIXELS = 36_000_000  # 8K UHD has 33 million
+MAX_WALK_FRAMES = 20_000
+MAX_FILE_BYTES = 512 * 2**20  # one image, frame stack or file inside an archive
+MAX_ARCHIVE_BYTES = 64 * 2**30  # one archive, unpacked, with the archives inside it
+MAX_ARCHIVE_FILES = 5_000_000
+MAX_ARCHIVE_NESTING = 3
+MAX_FOLDER_DEPTH = 40

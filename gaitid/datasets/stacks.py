@@ -1,0 +1,119 @@
+"""Whole walks in one file: `.npy`, `.npz` and OpenGait's `.pkl`."""
+
+import io
+import pickle
+import zipfile
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitid.datasets import limits
+from gaitid.errors import RefusedWalk, UnusableWalk
+
+_NOT_PLAIN = "the pickle holds more than plain arrays, so it was not run; save the frames as .npy"
+
+
+class _PickledType:
+    """Stands in for `numpy.dtype`."""
+
+    def __init__(self, code: str, *_: object) -> None:
+        self.dtype = np.dtype(code)
+        if self.dtype.kind not in "buif":
+            raise RefusedWalk(_NOT_PLAIN)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.dtype = self.dtype.newbyteorder(state[1])
+
+
+class _PickledArray:
+    """Stands in for `numpy.ndarray`, whose own unpickling trusts the file with raw memory."""
+
+    def __init__(self, *_: object) -> None:
+        self.array = np.empty(0)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        _, shape, kind, fortran, content = state
+        self.array = _from_buffer(content, kind, shape, "F" if fortran else "C").array
+
+
+def _from_buffer(content: Any, kind: _PickledType, shape: Any, order: Any) -> _PickledArray:
+    result = _PickledArray()
+    result.array = np.frombuffer(content, kind.dtype).reshape(shape, order=order)
+    return result
+
+
+class _ArrayUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        match module.partition(".")[0], name:
+            case "numpy", "ndarray" | "_reconstruct":
+                return _PickledArray
+            case "numpy", "dtype":
+                return _PickledType
+            case "numpy", "_frombuffer":
+                return _from_buffer
+            case "_codecs", "encode":  # how protocol 2 writes bytes
+                return lambda text, _: text.encode("latin-1")
+        raise RefusedWalk(_NOT_PLAIN)
+
+
+def _unpickle(content: bytes) -> NDArray[Any]:
+    loaded = _ArrayUnpickler(io.BytesIO(content)).load()
+    if isinstance(loaded, _PickledArray):
+        return loaded.array
+    if not isinstance(loaded, list | tuple) or any(type(a) is not _PickledArray for a in loaded):
+        raise RefusedWalk(_NOT_PLAIN)
+    # A list can name one array many times over.
+    _require_bytes(sum(item.array.nbytes for item in loaded))
+    return np.stack([item.array for item in loaded])
+
+
+def _require_bytes(size: int) -> None:
+    if size > limits.MAX_FILE_BYTES:
+        raise RefusedWalk(
+            f"the frame stack is past the limit of {limits.MAX_FILE_BYTES >> 20} MiB; "
+            "save its frames as images"
+        )
+
+
+def _unzip(content: bytes) -> NDArray[Any]:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        names = archive.namelist()
+        if "frames.npy" not in names and len(names) != 1:
+            raise UnusableWalk("the .npz holds several arrays; name the walk's array 'frames'")
+        entry = archive.getinfo("frames.npy" if "frames.npy" in names else names[0])
+        _require_bytes(entry.file_size)
+        with archive.open(entry) as stream:
+            return np.load(stream, allow_pickle=False)
+
+
+def load_stack(name: str, content: bytes) -> NDArray[Any]:
+    """Read frames of shape (frames, height, width) or (frames, height, width, channels)."""
+    try:
+        match name[-3:].lower():
+            case "pkl":
+                stack = _unpickle(content)
+            case "npz":
+                stack = _unzip(content)
+            case _:
+                stack = np.load(io.BytesIO(content), allow_pickle=False)
+        return as_stack(stack)
+    except UnusableWalk:
+        raise
+    except Exception as error:  # a damaged pickle can raise nearly anything
+        raise UnusableWalk(
+            f"damaged frame stack, or not plain arrays ({type(error).__name__}); save it again"
+        ) from None
+
+
+def as_stack(array: NDArray[Any]) -> NDArray[Any]:
+    if array.ndim == 4 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim == 2:
+        array = array[None]
+    shaped = array.ndim == 3 or (array.ndim == 4 and array.shape[3] <= 4)
+    if array.dtype.kind not in "buif" or not shaped or 0 in array.shape[1:]:
+        raise UnusableWalk(
+            f"expected numbers of shape (frames, height, width), not {array.dtype} {array.shape}"
+        )
+    return array

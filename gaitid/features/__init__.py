@@ -1,0 +1,1 @@
+"""Clean walk to named vectors, and selection among them."""

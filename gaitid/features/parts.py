@@ -1,0 +1,164 @@
+"""Cut silhouettes into body parts, and measure each part's angle and width in every frame.
+
+A silhouette shows a front and a rear leg, not a left and a right one. The front leg is the one
+nearer the image's left edge, where the cleaned walker is heading.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaitid.arrays import Bools, Floats, Image, Ints, compiled
+from gaitid.choices import DEFAULT_SKELETON
+from gaitid.features.radon import peak_angles
+from gaitid.features.skeleton import skeletonise
+
+# Rows of 64, from the fractions of height 0.13, 0.18, 0.47, 0.715 and 0.96.
+CHIN, SHOULDER, HIP, KNEE, ANKLE = 8, 12, 30, 46, 61
+TRUNK, FRONT, REAR = range(3)
+# Each part's layer and rows. Below the hip, the thighs start where they have left the trunk,
+# and the shins stop above the shoes, which would bend the line.
+PARTS = {
+    "head_neck": (TRUNK, 0, SHOULDER),
+    "neck_torso": (TRUNK, SHOULDER, HIP),
+    "front_thigh": (FRONT, HIP + 3, KNEE),
+    "rear_thigh": (REAR, HIP + 3, KNEE),
+    "front_shin": (FRONT, KNEE, ANKLE - 3),
+    "rear_shin": (REAR, KNEE, ANKLE - 3),
+}
+
+
+@dataclass
+class Pose:
+    """Per-frame measurements, in degrees and in pixels at height 64."""
+
+    skeletons: Bools  # (3, frames, 64, 64): trunk, front leg, rear leg
+    angles: dict[str, Floats]  # the six parts, then `front_foot` and `rear_foot`
+    left: Floats  # (frames, 64): the outer contour in each row
+    right: Floats
+    ink: Floats  # (frames, 64): the body's pixels in each row, without the gaps
+    leg_spans: Ints  # (frames, 64, 4): first and end column of the front leg, then of the rear
+    leg_widths: Floats  # (64,): the width of one leg in each row
+    centroid: Floats  # (frames, 2): x and y of the contour's mean
+
+
+@compiled
+def _scan_rows(frames: Image) -> tuple[Floats, Floats, Floats, Ints, Floats]:
+    """Per row: outer edges, ink, and the first and last run that is wide enough to be a leg."""
+    count, height, width = frames.shape
+    left, right = np.full((count, height), 32.5), np.full((count, height), 32.5)
+    ink, spans = np.zeros((count, height)), np.zeros((count, height, 4), np.int64)
+    centroid = np.zeros((count, 2))
+    runs = np.empty((width, 2), np.int64)
+    for t in range(count):
+        points = 0
+        for y in range(height):
+            row, total = frames[t, y], np.int32(0)
+            first, last = np.int32(width), np.int32(-1)
+            for x in range(width):
+                total += row[x]
+                first = min(first, np.int32(x) if row[x] > 127 else np.int32(width))
+                last = max(last, np.int32(x) if row[x] > 127 else np.int32(-1))
+            ink[t, y] = total / 255
+            if last < 0:
+                continue
+            # Grey levels place the edges to a fraction of a pixel.
+            left[t, y] = first + 1 - (row[first] / 255 + (row[first - 1] / 255 if first else 0))
+            right[t, y] = last + row[last] / 255 + (row[last + 1] / 255 if last + 1 < width else 0)
+            centroid[t, 0] += (left[t, y] + right[t, y]) / 2
+            centroid[t, 1] += y + 0.5
+            points += 1
+            found, widest, x = 0, 0, int(first)
+            while x <= last:
+                start = x
+                while x <= last and row[x] > 127:
+                    x += 1
+                runs[found, 0], runs[found, 1] = start, x
+                found, widest = found + 1, max(widest, x - start)
+                while x <= last and row[x] <= 127:
+                    x += 1
+            for r in range(found):
+                # Hands hang beside the thighs, and are much thinner.
+                if y >= KNEE - 4 or runs[r, 1] - runs[r, 0] >= 0.45 * widest:
+                    if spans[t, y, 1] == 0:
+                        spans[t, y, 0], spans[t, y, 1] = runs[r, 0], runs[r, 1]
+                    spans[t, y, 2], spans[t, y, 3] = runs[r, 0], runs[r, 1]
+        centroid[t] /= max(points, 1)
+    return left, right, ink, spans, centroid
+
+
+def _one_leg_widths(ink: Floats) -> Floats:
+    """A leg tapers from where the two are still one (hip) to where they are apart (calf)."""
+    calf = np.percentile(ink[:, KNEE + 2 : KNEE + 8].mean(1), 75) / 2
+    return np.interp(np.arange(64), [HIP, KNEE, ANKLE - 4, ANKLE], calf * np.array([1.5, 1.1, 0.8, 2]))
+
+
+def _split_legs(spans: Ints, widths: Floats) -> Ints:
+    """Where the legs overlap, each keeps one leg's width from its own side."""
+    merged = spans[..., 0] == spans[..., 2]
+    merged[:, :HIP] = False
+    width = np.round(widths).astype(int)
+    result = spans.copy()
+    result[..., 1] = np.where(merged, np.minimum(spans[..., 0] + width, spans[..., 1]), spans[..., 1])
+    result[..., 2] = np.where(merged, np.maximum(spans[..., 3] - width, spans[..., 2]), spans[..., 2])
+    return result
+
+
+@compiled
+def _layers(frames: Image, spans: Ints) -> Bools:
+    layers = np.zeros((3, *frames.shape), np.bool_)
+    for t in range(len(frames)):
+        for y in range(frames.shape[1]):
+            for x in range(frames.shape[2] if y < KNEE - 4 else 0):
+                layers[TRUNK, t, y, x] = frames[t, y, x] > 127
+            # The legs run on straight above the hip, so that thinning does not shorten them.
+            row = spans[t, max(y, HIP)]
+            if y >= HIP - 6:
+                layers[FRONT, t, y, row[0] : row[1]] = True
+                layers[REAR, t, y, row[2] : row[3]] = True
+    return layers
+
+
+@compiled
+def _foot_angles(spans: Ints) -> Floats:
+    """The slope from ankle to toe, in degrees below level. `spans` is one leg's (frames, 64, 2)."""
+    result = np.full(len(spans), np.nan)
+    for t in range(len(spans)):
+        sole = 63
+        while sole > KNEE + 6 and spans[t, sole, 1] == 0:
+            sole -= 1
+        if sole == KNEE + 6:
+            continue
+        ankle = sole - 4
+        ankle_x = (spans[t, ankle, 0] + spans[t, ankle, 1]) / 2
+        toe_x, toe_y, farthest = 0.0, 0.0, 0.0
+        for y in range(ankle, sole + 1):
+            ahead = ankle_x - spans[t, y, 0]
+            if spans[t, y, 1] and spans[t, ankle, 1] and ahead + 0.6 * (y - ankle) > farthest:
+                toe_x, toe_y, farthest = ahead, y - ankle, ahead + 0.6 * (y - ankle)
+        if farthest:
+            result[t] = np.degrees(np.arctan2(toe_y, toe_x))
+    return result
+
+
+def _bridge(curve: Floats) -> Floats:
+    """Fill the frames where a part was not seen from those where it was."""
+    seen = np.flatnonzero(~np.isnan(curve))
+    return np.interp(np.arange(len(curve)), seen, curve[seen]) if len(seen) else np.zeros(len(curve))
+
+
+def measure_pose(frames: Image, skeleton: str = DEFAULT_SKELETON) -> Pose:
+    """Measure cleaned frames of shape (frames, 64, 64)."""
+    left, right, ink, spans, centroid = _scan_rows(frames)
+    widths = _one_leg_widths(ink)
+    spans = _split_legs(spans, widths)
+    layers = _layers(frames, spans)
+    skeletons = skeletonise(layers.reshape(-1, 64, 64), skeleton).reshape(layers.shape)
+    angles = {
+        name: peak_angles(skeletons[layer, :, top:bottom])
+        for name, (layer, top, bottom) in PARTS.items()
+    }
+    angles["front_foot"] = _foot_angles(np.ascontiguousarray(spans[..., :2]))
+    angles["rear_foot"] = _foot_angles(np.ascontiguousarray(spans[..., 2:]))
+    bridged = {name: _bridge(curve) for name, curve in angles.items()}
+    return Pose(skeletons, bridged, left, right, ink, spans, widths, centroid)

@@ -1,0 +1,1 @@
+"""Runs the stages in order: methods, protocols, the cache and the gallery."""

@@ -1,0 +1,157 @@
+"""Stream a data set's walks through cleanup and extraction, by way of the caches."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+
+from gaitid.arrays import Floats, Ints
+from gaitid.datasets.layouts import find_walks
+from gaitid.datasets.reading import Recording
+from gaitid.datasets.walk import Dataset, Skipped, Walk
+from gaitid.errors import GaitError, RefusedWalk, UnusableWalk
+from gaitid.features.blocks import extract_blocks
+from gaitid.pipeline.cache import SHELVES, Shelf, cache_folder, cache_key, code_version, trim_cache
+from gaitid.pipeline.settings import Settings, matches_list, split_list
+from gaitid.pipeline.workers import Progress, run_all
+from gaitid.preprocessing.cleanup import CleanWalk, clean_masks
+
+Result = TypeVar("Result")
+_CHUNK = 24
+_REFUSALS_TO_STOP = 8
+
+
+@dataclass
+class Measured:
+    """One walk's features, and what is worth knowing of it once its frames are gone."""
+
+    blocks: dict[str, Floats]
+    fingerprints: Ints
+    quality: dict[str, Any]  # frames, broken, dropped, direction, cycle
+
+
+def open_dataset(path: str | os.PathLike[str], settings: Settings) -> Dataset:
+    """Find the walks, and keep those that `subjects`, `views` and `conditions` ask for."""
+    dataset = find_walks(path)
+    for field in ("subject", "view", "condition"):
+        if wanted := getattr(settings, f"{field}s"):
+            present = list(dict.fromkeys(getattr(walk, field) for walk in dataset.walks))
+            for item in split_list(wanted):
+                if not any(matches_list(label, item) for label in present):
+                    found = ", ".join(present[:12]) + ", ..." * (len(present) > 12)
+                    raise GaitError(f"--{field}s {item} matches no walk; the data has: {found or 'none'}")
+            kept = {label for label in present if matches_list(label, wanted)}
+            dataset.walks = [walk for walk in dataset.walks if getattr(walk, field) in kept]
+    return dataset
+
+
+class Stages:
+    """What a worker does with one walk. Each step gives a list, since a video holds many walks."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        # Read here, not in the worker, which may have been started under another environment.
+        folder = None if settings.no_cache else cache_folder()
+        self.walks, self.features = (Shelf(folder, name) for name in SHELVES)
+        self.energy_images = settings.preset.blocks == ("gei",)
+        if settings.background and not settings.background.is_file():
+            raise GaitError(f"--background {settings.background} does not exist; check the path")
+
+    def _walk_key(self, recording: Recording) -> str:
+        code = code_version("datasets", "preprocessing")
+        return cache_key(recording.digest, code, self.settings.repair, self.settings.erosion, self.energy_images)
+
+    def clean(self, walk: Walk) -> list[CleanWalk]:
+        return self._clean(Recording(walk.source, self.settings.background))
+
+    def _clean(self, recording: Recording) -> list[CleanWalk]:
+        key = self._walk_key(recording)
+        if entry := self.walks.get(key):
+            return [CleanWalk(**arrays, **facts) for arrays, facts in _split(*entry)]
+        walks = [
+            replace(clean_masks(one.masks, self.settings.repair, self.settings.erosion), clip=one.clip)
+            for one in recording.passes(self.energy_images)
+        ]
+        self.walks.put(key, *_join([walk.stored() for walk in walks]), compress=True)
+        return walks
+
+    def measure(self, walk: Walk) -> list[Measured]:
+        recording = Recording(walk.source, self.settings.background)
+        blocks, skeleton = self.settings.preset.blocks, self.settings.skeleton
+        key = cache_key(self._walk_key(recording), code_version("features"), blocks, skeleton)
+        entry = self.features.get(key)
+        if entry is None:
+            entry = _join(
+                [
+                    ({"fingerprints": w.fingerprints, **extract_blocks(w, blocks, skeleton)}, quality(w))
+                    for w in self._clean(recording)
+                ]
+            )
+            self.features.put(key, *entry)
+        return [Measured(arrays, arrays.pop("fingerprints"), facts) for arrays, facts in _split(*entry)]
+
+
+def quality(walk: CleanWalk) -> dict[str, Any]:
+    return {
+        "frames": len(walk.frames),
+        "broken": int(walk.broken.sum()),
+        "dropped": walk.dropped,
+        "direction": walk.direction,
+        "cycle": walk.cycle,
+    }
+
+
+def _join(passes: list[tuple[dict[str, Any], Any]]) -> tuple[dict[str, Any], list[Any]]:
+    arrays = {f"{n}/{name}": a for n, (own, _) in enumerate(passes) for name, a in own.items()}
+    return arrays, [facts for _, facts in passes]
+
+
+def _split(arrays: dict[str, Any], facts: list[Any]) -> Iterator[tuple[dict[str, Any], Any]]:
+    for n, own in enumerate(facts):
+        yield {k.removeprefix(f"{n}/"): a for k, a in arrays.items() if k.startswith(f"{n}/")}, own
+
+
+def _attempt(step: Callable[[Walk], Result], walk: Walk) -> Result | UnusableWalk:
+    try:
+        return step(walk)
+    except UnusableWalk as error:
+        return error
+
+
+def run_batch(
+    step: Callable[[Walk], list[Result]],
+    walks: Sequence[Walk],
+    settings: Settings,
+    progress: Progress,
+    task: str,
+    need_one: bool = True,
+) -> Iterator[tuple[Walk, Result | UnusableWalk]]:
+    """Run a step on each walk. One that fails is passed on as its error, and the batch goes on.
+
+    A clip's passes become walks of their own. With `need_one`, a batch in which every walk fails
+    is an error. Data of the wrong kind stops it after the first few walks in any case.
+    """
+    failures: list[Skipped] = []
+    refusals = 0
+    chunk = 1 if any(walk.source.kind == "video" for walk in walks) else _CHUNK
+    try:
+        outcomes = run_all(partial(_attempt, step), walks, settings, chunk)
+        for done, (walk, outcome) in enumerate(zip(walks, outcomes, strict=True), 1):
+            if isinstance(outcome, UnusableWalk):
+                failures.append(Skipped(walk.path, str(outcome)))
+                refusals += isinstance(outcome, RefusedWalk)
+                wrong_kind = refusals == done and done in (_REFUSALS_TO_STOP, len(walks))
+                if wrong_kind or (need_one and len(failures) == len(walks)):
+                    usual = Counter(reason for _, reason in failures).most_common(1)[0][0]
+                    raise GaitError(f"{next(p for p, r in failures if r == usual)}: {usual}")
+                yield walk, outcome
+            else:
+                for number, result in enumerate(outcome, 1):
+                    suffix = f"#{number}" if len(outcome) > 1 else ""
+                    yield replace(walk, sequence=walk.sequence + suffix), result
+            progress(task, done, len(walks))
+    finally:
+        if not settings.no_cache:
+            trim_cache()

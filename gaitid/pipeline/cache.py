@@ -1,0 +1,88 @@
+"""The two caches: cleaned walks and features. Keys hash content, settings and code."""
+
+import hashlib
+import os
+import shutil
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from gaitid.errors import GaitError
+from gaitid.storage import DAMAGED, pack, unpack, write_whole
+
+SHELVES = ("gaitid-walks", "gaitid-features")
+_DEFAULT_LIMIT_GB = 10.0
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("GAITID_CACHE") or user_cache_path("gaitid")).absolute()
+
+
+def size_limit() -> int:
+    text = os.environ.get("GAITID_CACHE_GB") or _DEFAULT_LIMIT_GB
+    try:
+        return int(float(text) * 1e9)
+    except (ValueError, OverflowError):
+        raise GaitError(f"GAITID_CACHE_GB must be a number of gigabytes, not {text!r}") from None
+
+
+@cache
+def code_version(*stages: str) -> str:
+    """A hash of the stages' source, so that no edit or upgrade can meet a stale entry."""
+    package = Path(__file__).parent.parent
+    files = sorted(file for stage in stages for file in (package / stage).glob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def cache_key(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:40]
+
+
+class Shelf:
+    """One cache. With no folder it holds nothing. A failure to read or write only costs time."""
+
+    def __init__(self, folder: Path | None, name: str) -> None:
+        self.folder = folder and folder / name
+
+    def get(self, key: str) -> tuple[dict[str, Any], Any] | None:
+        if self.folder:
+            with suppress(OSError, *DAMAGED):
+                entry = unpack((self.folder / key).read_bytes())
+                os.utime(self.folder / key)  # marks it as recently used
+                return entry
+        return None
+
+    def put(self, key: str, arrays: dict[str, Any], facts: Any, compress: bool = False) -> None:
+        if self.folder:
+            with suppress(OSError):
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                write_whole(self.folder / key, pack(arrays, facts, compress))
+
+
+def entries(shelf: str) -> list[tuple[float, int, str]]:
+    """The last use, size and path of each entry."""
+    found = []
+    with suppress(OSError):
+        for entry in os.scandir(cache_folder() / shelf):
+            with suppress(OSError):  # another run may have just removed it
+                found.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
+    return found
+
+
+def trim_cache() -> None:
+    """Remove the entries used longest ago, down to the limit."""
+    room = size_limit()
+    for _, size, path in sorted((e for shelf in SHELVES for e in entries(shelf)), reverse=True):
+        room -= size
+        if room < 0:
+            Path(path).unlink(missing_ok=True)
+
+
+def clear_cache() -> None:
+    """Remove both caches, and nothing else that the folder holds."""
+    for shelf in SHELVES:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(cache_folder() / shelf)

@@ -1,0 +1,137 @@
+"""Every option in one place, checked once, from the command line, a TOML file or Python."""
+
+import re
+import tomllib
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, Self, get_args
+
+from gaitid import choices
+from gaitid.errors import GaitError, require_one_of
+
+
+def split_list(text: str) -> list[str]:
+    return list(dict.fromkeys(item.strip() for item in text.split(",") if item.strip()))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Fields are named as the options are. Lists are comma-separated text."""
+
+    method: str = "fused"
+    blocks: str | None = None
+    select: str | None = None
+    keep: int | None = None
+    classifier: str = "knn,svm,rvm"
+    skeleton: str = choices.DEFAULT_SKELETON
+    repair: bool = True
+    erosion: float = choices.DEFAULT_EROSION
+    protocol: str = "gallery"
+    model: Path | None = None
+    partition: Path | None = None
+    gallery: str | None = None
+    probes: str | None = None
+    subjects: str | None = None
+    views: str | None = None
+    conditions: str | None = None
+    false_accept_rate: float = 0.01
+    background: Path | None = None
+    seed: int = 0
+    jobs: int | None = None
+    scheduler: str | None = None
+    no_cache: bool = False
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            object.__setattr__(self, item.name, _typed(item.name, getattr(self, item.name), item.type))
+        require_one_of("method", self.method, choices.METHODS)
+        require_one_of("protocol", self.protocol, choices.PROTOCOLS)
+        require_one_of("skeleton", self.skeleton, choices.SKELETONS)
+        for block in split_list(self.blocks or ""):
+            require_one_of("block", block, choices.BLOCKS)
+        for name in self.classifiers or [""]:
+            require_one_of("classifier", name, choices.CLASSIFIERS)
+        for name in split_list(self.select or ""):
+            require_one_of("selection", name, choices.SELECTIONS)
+        for name, valid, allowed in (
+            ("keep", self.keep is None or self.keep > 0, "1 or more"),
+            ("jobs", self.jobs is None or self.jobs > 0, "1 or more"),
+            ("seed", self.seed >= 0, "0 or more"),
+            ("erosion", 0 <= self.erosion <= 1, "from 0 to 1"),
+            ("false_accept_rate", 0 < self.false_accept_rate <= 0.5, "above 0 and at most 0.5"),
+        ):
+            if not valid:
+                option = name.replace("_", "-")
+                raise GaitError(f"--{option} must be {allowed}, not {getattr(self, name)}")
+
+    @property
+    def classifiers(self) -> list[str]:
+        return split_list(self.classifier)
+
+    @property
+    def preset(self) -> choices.Method:
+        """The method, with what the options change in it."""
+        method = choices.METHODS[self.method]
+        # A size with no rule means the default rule: an option never does nothing.
+        select = self.select or ("jmi" if self.keep else method.select)
+        return method._replace(
+            blocks=tuple(split_list(self.blocks or "")) or method.blocks,
+            select=select,
+            keep=self.keep or method.keep,
+        )
+
+    def as_plain(self) -> dict[str, Any]:
+        return {k: str(v) if isinstance(v, Path) else v for k, v in asdict(self).items()}
+
+    @classmethod
+    def load(cls, config: Path | None = None, **options: Any) -> Self:
+        """Read a TOML file, if any, and let the options that are not None override it."""
+        given = {name: value for name, value in options.items() if value is not None}
+        return cls(**(read_config(config) if config else {}) | given)
+
+
+def _typed(name: str, value: Any, annotation: Any) -> Any:
+    kind, *optional = get_args(annotation) or (annotation,)
+    if kind is str and isinstance(value, list | tuple) and value:
+        value = ",".join(str(_typed(name, item, str)) for item in value)
+    elif (kind, type(value)) in ((str, int), (float, int), (Path, str)):
+        value = kind(value)
+    if (value is None and optional) or type(value) is kind or (kind is Path and isinstance(value, Path)):
+        return value
+    wanted = {str: "text", int: "a whole number", float: "a number", bool: "true or false", Path: "a path"}
+    raise GaitError(f"{name} must be {wanted[kind]}, not {value!r}")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise GaitError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise GaitError(f"cannot read {path}: {error.strerror}; check the path") from None
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise GaitError(f"{path} is not valid TOML: {error}") from None
+    values = {key.replace("-", "_"): value for key, value in table.items()}
+    if len(values) < len(table):
+        raise GaitError(f"{path} sets one key twice, with '-' and with '_'; remove one")
+    for key, value in values.items():
+        require_one_of(f"key in {path}:", key, [item.name for item in fields(Settings)])
+        if key in ("model", "partition", "background") and isinstance(value, str):
+            values[key] = path.parent / value
+    return values
+
+
+def matches_list(label: str, wanted: str) -> bool:
+    """Is a label in a list such as `1-74,alice`? Numbers compare as numbers: `90` is `090`."""
+    for item in split_list(wanted):
+        span = re.fullmatch(r"([0-9]+)(?:\s*-\s*([0-9]+))?", item)
+        if item.casefold() == label.casefold():
+            return True
+        if span and label.isdecimal() and int(span[1]) <= int(label) <= int(span[2] or span[1]):
+            return True
+    return False

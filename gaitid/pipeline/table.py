@@ -1,0 +1,92 @@
+"""The feature table: a row per walk, kept on disk so that its size is not the memory's."""
+
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gaitid.arrays import Floats, Ints, Names
+from gaitid.datasets.walk import Dataset, Skipped, Walk
+from gaitid.errors import GaitError, UnusableWalk
+from gaitid.features.blocks import feature_names
+from gaitid.pipeline.batch import Stages, open_dataset, run_batch
+from gaitid.pipeline.settings import Settings
+from gaitid.pipeline.workers import Progress, no_progress
+
+Blocks = dict[str, Floats]  # block name to (walks, features)
+
+
+@dataclass
+class FeatureTable:
+    """Row `n` of each block, `fingerprints[n]` and `quality[n]` describe `walks[n]`."""
+
+    layout: str
+    walks: list[Walk]
+    blocks: Blocks
+    fingerprints: list[Ints]
+    quality: list[dict[str, Any]]
+    unusable: list[Walk]
+    skipped: list[Skipped]
+
+    def rows(self, rows: Ints | slice) -> Blocks:
+        return {name: np.asarray(block[rows]) for name, block in self.blocks.items()}
+
+    def labels(self, field: str) -> Names:
+        """Each walk's `subject`, `sequence`, `view` or `condition`."""
+        return np.array([getattr(walk, field) for walk in self.walks])
+
+    @property
+    def names(self) -> list[str]:
+        return [name for block in self.blocks for name in feature_names(block)]
+
+    @property
+    def matrix(self) -> Floats:
+        """All blocks side by side, with the columns that `names` lists."""
+        return np.hstack(list(self.blocks.values()), dtype=np.float32)
+
+
+def chunks(rows: Ints, size: int = 512) -> Iterator[Ints]:
+    for start in range(0, len(rows), size):
+        yield rows[start : start + size]
+
+
+def measure_dataset(dataset: Dataset, settings: Settings, progress: Progress = no_progress) -> FeatureTable:
+    table = FeatureTable(dataset.layout, [], {}, [], [], [], list(dataset.skipped))
+    filled: Counter[str] = Counter()
+    with ExitStack() as stack:
+        files = {name: stack.enter_context(tempfile.TemporaryFile()) for name in settings.preset.blocks}
+        step = Stages(settings).measure
+        for walk, result in run_batch(step, dataset.walks, settings, progress, "Measuring walks"):
+            if isinstance(result, UnusableWalk):
+                table.unusable.append(walk)
+                table.skipped.append(Skipped(walk.path, str(result)))
+                continue
+            table.walks.append(walk)
+            table.fingerprints.append(result.fingerprints)
+            table.quality.append(result.quality)
+            last = result.blocks
+            for name, vector in last.items():
+                files[name].write(vector.data)
+                filled[name] += len(vector) > 0
+        for name, file in files.items():
+            if filled[name] == len(table.walks):
+                file.flush()
+                table.blocks[name] = np.memmap(file, last[name].dtype, "r").reshape(filled[name], -1)
+            elif filled[name]:
+                table.skipped.append(Skipped(f"block {name}", "some walks are aligned, with no true size"))
+    if not table.blocks:
+        raise GaitError("aligned walks have no true size; add other blocks, or give raw frames")
+    return table
+
+
+def extract(
+    data: str | os.PathLike[str], settings: Settings | None = None, progress: Progress = no_progress
+) -> FeatureTable:
+    """Read, clean and measure every walk under a path."""
+    settings = settings or Settings()
+    return measure_dataset(open_dataset(data, settings), settings, progress)

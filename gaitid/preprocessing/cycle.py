@@ -1,0 +1,58 @@
+"""The gait cycle: two steps, which a silhouette cannot tell apart."""
+
+import numpy as np
+
+from gaitid.arrays import Floats, Image
+
+_SHORTEST_STEP, _LONGEST_CYCLE = 5, 60  # frames
+# From the side the legs repeat every step, from elsewhere only every cycle. At 25 or 30 frames
+# a second, steps are shorter than this and cycles longer.
+_SHORTEST_CYCLE = 19
+
+
+def leg_spread(frames: Image) -> Floats:
+    """The root mean square distance of the lower legs from their middle, in pixels."""
+    columns = frames[:, 46:].sum(1, dtype=np.uint16).astype(np.float32)
+    x = np.arange(frames.shape[2], dtype=np.float32)
+    mass = np.maximum(columns.sum(1), 1)
+    return np.sqrt(np.maximum(columns @ x**2 / mass - (columns @ x / mass) ** 2, 0))
+
+
+def cycle_length(frames: Image) -> float | None:
+    """Frames per cycle, from the autocorrelation of the legs. None if no step repeats."""
+    longest = min(_LONGEST_CYCLE, len(frames) - 4)
+    if longest <= _SHORTEST_STEP:
+        return None
+    signal = frames[:400, 41::2, 8:56].astype(np.float32).reshape(-1, 12 * 48)
+    signal -= signal.mean(0)
+    products = signal @ signal.T
+    lags = np.abs(np.subtract.outer(*[np.arange(len(signal))] * 2)).ravel()
+    curve = (np.bincount(lags, products.ravel()) / np.bincount(lags))[: longest + 2]
+    rise = curve - np.minimum.accumulate(curve)
+    peaks = 1 + np.flatnonzero((curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:]))
+    peaks = peaks[(peaks >= _SHORTEST_STEP) & (rise[peaks] > 0.08 * curve[0])]
+    if not len(peaks):
+        return None
+    lag = peaks[rise[peaks] > 0.6 * rise[peaks].max()][0]
+    before, at, after = curve[lag - 1 : lag + 2]
+    period = float(lag + (before - after) / (2 * (before - 2 * at + after)))
+    return period if period >= _SHORTEST_CYCLE else 2 * period
+
+
+def step_phase(frames: Image, cycle: float | None) -> Floats:
+    """Each frame's place in its step, in radians, with 0 where the legs are widest apart."""
+    if cycle is None:
+        return np.zeros(len(frames))
+    spread = leg_spread(frames)
+    steady = np.arange(len(frames)) * 4 * np.pi / cycle
+    # Demodulation over about two steps follows a pace that drifts, and bridges lost frames.
+    window = np.hanning(2 * round(0.75 * cycle) + 1)
+    turned = (spread - spread.mean()) * np.exp(-1j * steady)
+    local = np.convolve(turned, window)[len(window) // 2 :][: len(frames)]
+    return (steady + np.angle(local)) % (2 * np.pi)
+
+
+def whole_cycles(count: int, cycle: float | None) -> slice:
+    """The middle frames that make up whole cycles, or all frames if there is less than one."""
+    length = round(count // cycle * cycle) if cycle and count >= cycle else count
+    return slice((count - length) // 2, (count - length) // 2 + length)

@@ -1,0 +1,42 @@
+"""Which way a person walks across the image: -1 left, 1 right, 0 along the camera's axis."""
+
+import numpy as np
+
+from gaitid.arrays import Floats, Image
+
+_SOLE_ROWS = 4
+_MIN_TRAVEL = 0.8  # body heights
+_MIN_SOLE_SPEED = 0.12  # pixels a frame, at height 64
+
+
+def sole_speed(frames: Image) -> float:
+    """Measure how fast the foot on the ground slides to the right, in pixels a frame.
+
+    A camera that follows the body sees the ground go by, so this gives the walker's direction
+    and speed even where alignment has removed their position.
+    """
+    soles = frames[:, -_SOLE_ROWS:].astype(np.float32)
+    before, after = soles[:-1], soles[1:]
+    shifts = np.arange(-5, 6)
+    overlap = np.einsum("tyx,tyz->xz", before, after, optimize=True)
+    match = np.array([np.trace(overlap, shift) for shift in shifts])
+    weights = np.maximum(match - 0.8 * match.max(), 0)
+    return float(weights @ shifts / weights.sum()) if weights.any() else 0.0
+
+
+def walking_direction(frames: Image, boxes: Floats | None) -> int:
+    """Take the direction from the path where there is one, and otherwise from the feet."""
+    if boxes is not None:
+        ends = max(len(boxes) // 10, 1)
+        travel = (np.median(boxes[-ends:, 2]) - np.median(boxes[:ends, 2])) / np.median(boxes[:, 1])
+        if abs(travel) > _MIN_TRAVEL:
+            return int(np.sign(travel))
+    speed = sole_speed(frames)
+    return -int(np.sign(speed)) if abs(speed) > _MIN_SOLE_SPEED else 0
+
+
+def mirror(frames: Image) -> Image:
+    """Flip aligned frames about their centre, which is column 32."""
+    result = np.zeros_like(frames)
+    result[..., 1:] = frames[..., :0:-1]
+    return result

@@ -1,0 +1,102 @@
+"""Dominant and frame-difference energy images, and the repair of broken frames.
+
+After Fathima et al. (2016), who follow Chen et al. (2009). Frames are uint8 (frames, 64, 64).
+"""
+
+import cv2
+import numpy as np
+
+from gaitid.arrays import Bools, Floats, Image, Ints, compiled
+
+DEI_THRESHOLD = 0.5  # of the cluster's maximum
+_FRAMES_PER_CLUSTER = 10
+_MISSING_SHARE = 0.03  # of the DEI's core: a frame that lacks more has a hole, even as one blob
+
+
+def cluster_frames(heights: Floats, widths: Floats) -> Ints:
+    """Group frames of similar height and width by k-means, started from width quantiles."""
+    points = np.column_stack([heights, widths])
+    count = min(max(len(points) // _FRAMES_PER_CLUSTER, 1), 8)
+    clusters = np.argsort(np.argsort(widths, kind="stable")) * count // len(points)
+    for _ in range(3):
+        members = np.unique(clusters)[:, None] == clusters
+        centres = members @ points / members.sum(1, keepdims=True)
+        clusters = ((points[:, None] - centres) ** 2).sum(2).argmin(1)
+    return np.unique(clusters, return_inverse=True)[1]
+
+
+@compiled
+def dominant_energy_images(frames: Image, clusters: Ints, broken: Bools) -> Image:
+    """Average each cluster, and zero what lies below the threshold. Broken frames count little."""
+    count = clusters.max() + 1
+    flat = frames.reshape(len(frames), -1)
+    sums = np.zeros((count, flat.shape[1]), np.int32)
+    totals = np.zeros(count, np.int32)
+    for t in range(len(flat)):
+        weight, row = np.int32(1 if broken[t] else 8), sums[clusters[t]]
+        totals[clusters[t]] += weight
+        for i in range(len(row)):
+            row[i] += weight * flat[t, i]
+    images = np.zeros((count, flat.shape[1]), np.uint8)
+    for c in range(count):
+        floor, scale = DEI_THRESHOLD * sums[c].max(), 1 / totals[c]
+        for i in range(flat.shape[1]):
+            images[c, i] = np.uint8(sums[c, i] * scale + 0.5) if sums[c, i] >= floor else 0
+    return images.reshape(count, frames.shape[1], frames.shape[2])
+
+
+def frame_difference_energy_images(frames: Image, deis: Image, clusters: Ints) -> Floats:
+    """FDEI(t) = DEI(cluster of t) + max(B(t-1) - B(t), 0), with full white as 1."""
+    previous = np.concatenate([frames[:1], frames[:-1]])
+    lost = np.maximum(previous, frames) - frames
+    return np.add(deis[clusters], lost, dtype=np.float32) / 255
+
+
+@compiled
+def find_holes(frames: Image, deis: Image, clusters: Ints) -> Bools:
+    """Mark frames that lack much of what their cluster and both neighbours in time show."""
+    flat, cores = frames.reshape(len(frames), -1), deis.reshape(len(deis), -1)
+    holed = np.zeros(len(flat), np.bool_)
+    for t in range(len(flat)):
+        frame, dei = flat[t], cores[clusters[t]]
+        before, after = flat[abs(t - 1) % len(flat)], flat[t + 1 if t + 1 < len(flat) else t - 1]
+        core, missing = np.int32(0), np.int32(0)
+        for i in range(len(frame)):
+            sure = dei[i] > 160
+            core += np.int32(sure)
+            missing += np.int32(sure & (frame[i] < 64) & (before[i] > 127) & (after[i] > 127))
+        holed[t] = missing > _MISSING_SHARE * core
+    return holed
+
+
+@compiled
+def repair(frames: Image, deis: Image, clusters: Ints, broken: Bools) -> Image:
+    """Add the DEI's support to broken frames, in the rows that have lost pixels.
+
+    Other rows are left alone: a detached head is no reason to paint a second pair of legs.
+    """
+    result = frames.copy()
+    for t in np.flatnonzero(broken):
+        dei = deis[clusters[t]]
+        for y in range(frames.shape[1]):
+            have, expected = np.int32(0), np.int32(0)
+            for x in range(frames.shape[2]):
+                have += frames[t, y, x]
+                expected += dei[y, x]
+            if have < 0.85 * expected:
+                for x in range(frames.shape[2]):
+                    if dei[y, x]:
+                        result[t, y, x] = 255
+    return result
+
+
+def erode(frames: Image, radius: float) -> Image:
+    """Grey erosion by a fraction of a pixel: a whole one would take half of a shin."""
+    count, height, width = frames.shape
+    # Rows of white between the frames keep one frame's feet from eroding the next one's head.
+    tall = np.full((count, height + 1, width), 255, np.uint8)
+    tall[:, :height] = frames
+    sheet = tall.reshape(-1, width)
+    eroded = cv2.erode(sheet, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    blended = cv2.addWeighted(sheet, 1 - radius, eroded, radius, 0)
+    return np.ascontiguousarray(blended.reshape(tall.shape)[:, :height])
