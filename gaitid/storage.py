@@ -3,11 +3,13 @@
 import io
 import json
 import os
+import shutil
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +25,14 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{uuid.uuid4().hex[:12]}.part{path.suffix}")
     try:
         yield scratch
+        if scratch.is_dir() and path.is_dir():
+            path.rmdir()  # only an empty folder gives way, and Windows will not rename onto one
         os.replace(scratch, path)
     finally:
-        scratch.unlink(missing_ok=True)
+        if scratch.is_dir():
+            shutil.rmtree(scratch, ignore_errors=True)
+        else:
+            scratch.unlink(missing_ok=True)
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -55,3 +62,52 @@ def unpack(content: bytes) -> tuple[dict[str, Any], Any]:
             if name.endswith(".npy")
         }
         return arrays, json.loads(archive.read("facts.json"))
+
+
+def flatten(value: Any, shared: Mapping[str, Any] | None = None) -> tuple[dict[str, Any], Any]:
+    """Split nested dataclasses, lists and dicts into arrays and the JSON that refers to them.
+
+    Objects in `shared` are only named: give them to `restore` among the arrays.
+    """
+    arrays: dict[str, Any] = {}
+
+    def describe(item: Any, path: str) -> Any:
+        for name, own in (shared or {}).items():
+            if item is own:
+                return {"$array": name}
+        if isinstance(item, np.ndarray):
+            arrays[path] = item
+            return {"$array": path}
+        if is_dataclass(item):
+            own = {f.name: getattr(item, f.name) for f in fields(item) if f.init}
+            return {"$type": type(item).__name__, **describe(own, path)}
+        if isinstance(item, dict):
+            return {key: describe(own, f"{path}.{key}".lstrip(".")) for key, own in item.items()}
+        if isinstance(item, list):
+            return [describe(own, f"{path}.{n}".lstrip(".")) for n, own in enumerate(item)]
+        return item
+
+    return arrays, describe(value, "")
+
+
+def restore(facts: Any, arrays: Mapping[str, Any], types: Iterable[type]) -> Any:
+    """Undo `flatten`. Only the dataclasses in `types` can be made."""
+    if isinstance(facts, list):
+        return [restore(item, arrays, types) for item in facts]
+    if not isinstance(facts, dict):
+        return facts
+    if "$array" in facts:
+        return arrays[facts["$array"]]
+    values = {key: restore(item, arrays, types) for key, item in facts.items()}
+    if "$type" in values:
+        return {kind.__name__: kind for kind in types}[values.pop("$type")](**values)
+    return values
+
+
+def dumps(value: Any, compress: bool = False) -> bytes:
+    return pack(*flatten(value), compress)
+
+
+def loads(content: bytes, *types: type) -> Any:
+    arrays, facts = unpack(content)
+    return restore(facts, arrays, types)

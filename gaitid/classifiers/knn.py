@@ -52,7 +52,9 @@ def lmnn_loss(flat: Floats, X: Floats, labels: Ints, targets: Ints) -> tuple[flo
 class LMNN(KNN):
     """KNN after large-margin metric learning, the cost function that Fathima et al. cite."""
 
-    def __init__(self, k: int = 1, neighbours: int = 3, dimensions: int = 100, steps: int = 30) -> None:
+    def __init__(
+        self, k: int = 1, neighbours: int = 3, dimensions: int = 100, steps: int = 30
+    ) -> None:
         self.k = k
         self.neighbours = neighbours
         self.dimensions = dimensions

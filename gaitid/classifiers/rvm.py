@@ -29,7 +29,9 @@ def _laplace(
     for _ in range(50):
         chances = 1 / (1 + np.exp(-(weights @ bases)))
         slope = bases @ (targets - chances) - precisions * weights
-        covariance = np.linalg.inv((bases * (chances * (1 - chances))) @ bases.T + np.diag(precisions))
+        covariance = np.linalg.inv(
+            (bases * (chances * (1 - chances))) @ bases.T + np.diag(precisions)
+        )
         step = covariance @ slope
         if step @ slope < 1e-5:
             break
@@ -117,12 +119,16 @@ class RVM(ScoringClassifier):
     def _scores(self, X: Floats) -> Floats:
         if not len(self.weights_):
             return np.tile(self.biases_, (len(X), 1))
-        return rbf_kernel(X, self.relevance_vectors_, gamma=self.gamma_) @ self.weights_ + self.biases_
+        return (
+            rbf_kernel(X, self.relevance_vectors_, gamma=self.gamma_) @ self.weights_ + self.biases_
+        )
 
     def predict_proba(self, X: Any) -> Floats:
         """Each person's own probability, scaled so that a walk's sum to one."""
         odds = self.decision_function(X)
-        return softmax(log_expit(np.column_stack([-odds, odds]) if odds.ndim == 1 else odds), axis=1)
+        return softmax(
+            log_expit(np.column_stack([-odds, odds]) if odds.ndim == 1 else odds), axis=1
+        )
 
 
 class ReferenceRVM(ScoringClassifier):

@@ -30,7 +30,9 @@ class SVM(ScoringClassifier):
     Gamma is relative to the data's spread, and a small one is close to a linear kernel.
     """
 
-    def __init__(self, grid: Sequence[tuple[float, float]] = ((0.3, 30.0), (1.0, 10.0), (0.05, 100.0))) -> None:
+    def __init__(
+        self, grid: Sequence[tuple[float, float]] = ((0.3, 30.0), (1.0, 10.0), (0.05, 100.0))
+    ) -> None:
         self.grid = grid
 
     def _fit(self, X: Floats, labels: Ints) -> None:
@@ -58,7 +60,9 @@ class PairwiseSVM(ScoringClassifier):
     A score is a person's votes, plus a fraction from the margins that breaks ties.
     """
 
-    def __init__(self, grid: Sequence[tuple[int, float]] = ((1, 100.0), (2, 10.0), (3, 1.0))) -> None:
+    def __init__(
+        self, grid: Sequence[tuple[int, float]] = ((1, 100.0), (2, 10.0), (3, 1.0))
+    ) -> None:
         self.grid = grid
 
     def _fit(self, X: Floats, labels: Ints) -> None:
@@ -72,7 +76,9 @@ class PairwiseSVM(ScoringClassifier):
                 warnings.filterwarnings("ignore", "The number of unique classes")
                 return machine.fit(scaled[rows], labels[rows])
 
-        self.chosen_ = validated(self.grid, labels, lambda c, held: fitted(c, ~held).predict(scaled[held]))
+        self.chosen_ = validated(
+            self.grid, labels, lambda c, held: fitted(c, ~held).predict(scaled[held])
+        )
         self.machine_ = fitted(self.chosen_, np.ones(len(X), bool))
 
     def _scores(self, X: Floats) -> Floats:

@@ -40,7 +40,9 @@ class Whitener(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
         # The extra coordinate keeps walks near the centre apart when all get one length.
-        lifted = np.column_stack([(X - self.centre_) @ self.projection_, np.full(len(X), self.radius_ / 4)])
+        lifted = np.column_stack(
+            [(X - self.centre_) @ self.projection_, np.full(len(X), self.radius_ / 4)]
+        )
         return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)
 
     def __sklearn_tags__(self) -> Any:

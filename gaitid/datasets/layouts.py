@@ -47,7 +47,7 @@ def find_walks(path: str | os.PathLike[str]) -> Dataset:
         else:
             scan.skipped.append(Skipped(item.path, f"does not fit the layout {layout}"))
     scan.skipped += [Skipped(str(folder), "empty folder") for folder in scan.empty_folders]
-    return Dataset(layout, _in_order(_one_spelling(walks)), sorted(scan.skipped))
+    return Dataset(layout, _in_order(_one_spelling(walks)), sorted(scan.skipped), scan.synthetic)
 
 
 def _without_strays(scan: Scan) -> list[Found]:

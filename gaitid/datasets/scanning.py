@@ -11,6 +11,7 @@ from gaitid.datasets.archives import ARCHIVE_SUFFIX, UNREADABLE, Archive
 from gaitid.datasets.walk import Kind, Member, Skipped, Source
 from gaitid.errors import GaitError
 
+SYNTHETIC_MARKER = "SYNTHETIC.txt"
 KINDS: dict[str, Kind] = {
     **dict.fromkeys(("png", "bmp", "tif", "tiff", "jpg", "jpeg", "pgm", "pbm"), "images"),
     **dict.fromkeys(("pkl", "npy", "npz"), "stack"),
@@ -27,7 +28,7 @@ class Found(NamedTuple):
 
 
 def is_litter(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
+    return name.startswith(".") or name in ("__MACOSX", "scores.npz")
 
 
 def kind_of(name: str) -> Kind | None:
@@ -45,12 +46,14 @@ class Scan:
     found: list[Found] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     empty_folders: list[Path] = field(default_factory=list)
+    synthetic: bool = False
     _unpacked_bytes: int = 0
     _unpacked_files: int = 0
 
     def add(self, path: Path) -> None:
         if not path.exists():
             raise GaitError(f"{path} does not exist; check the path")
+        self.synthetic = any((up / SYNTHETIC_MARKER).exists() for up in path.absolute().parents)
         if path.is_dir():
             self._add_folder(path, ())
         else:
@@ -85,6 +88,7 @@ class Scan:
 
     def _add_file(self, path: Path) -> None:
         above = _parts(path)[:-1]
+        self.synthetic |= path.name == SYNTHETIC_MARKER
         if kind := kind_of(path.name):
             self.found.append(Found((*above, _stem(path.name)), str(path), Source(kind, path)))
         elif ARCHIVE_SUFFIX.search(path.name):
@@ -116,6 +120,7 @@ class Scan:
                 if any(map(is_litter, (*inside, name))):
                     continue
                 kind = kind_of(name)
+                self.synthetic |= name == SYNTHETIC_MARKER
                 if kind == "images":
                     folders[tuple(inside)].append(member)
                     continue

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import cv2
 
+from gaitid.datasets.scanning import SYNTHETIC_MARKER
 from gaitid.datasets.walker import synthetic_walk
 
-MARKER = "SYNTHETIC.txt"
 SEQUENCES = (*(f"nm-0{n}" for n in range(1, 7)), "bg-01", "bg-02", "cl-01", "cl-02")
 VIEWS = tuple(range(0, 181, 18))
 
@@ -22,8 +22,6 @@ def write_person(folder: Path, person: int, views: Sequence[int], seed: int = 0)
             for index, frame in enumerate(walk.frames, 1):
                 content = cv2.imencode(".png", frame)[1].tobytes()
                 (place / f"{'-'.join(labels)}-{index:03d}.png").write_bytes(content)
-    (folder / MARKER).write_text("These walkers are drawn by gaitid synth. They are not people.\n")
-
-
-def is_synthetic(path: Path) -> bool:
-    return any((folder / MARKER).is_file() for folder in (path, *path.absolute().parents[:3]))
+    (folder / SYNTHETIC_MARKER).write_text(
+        "These walkers are drawn by gaitid synth. They are not people.\n"
+    )

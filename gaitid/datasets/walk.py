@@ -53,6 +53,7 @@ class Dataset:
     layout: str
     walks: list[Walk]
     skipped: list[Skipped]
+    synthetic: bool = False
 
 
 def natural_key(name: str) -> tuple[str | int, ...]:

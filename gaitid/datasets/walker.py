@@ -22,22 +22,23 @@ _TRAITS = {
     "thigh": (0.245, 0.008),
     "shin": (0.245, 0.008),
     "foot": (0.105, 0.009),
-    "head_depth": (0.057, 0.004),
-    "head_width": (0.046, 0.004),
-    "head_height": (0.130, 0.007),
-    "head_forward": (0.010, 0.010),
-    "neck": (0.031, 0.003),
-    "shoulder_drop": (0.185, 0.008),
-    "shoulders": (0.108, 0.009),
-    "chest": (0.067, 0.007),
-    "waist": (0.061, 0.007),
-    "hips": (0.066, 0.006),
-    "thigh_radius": (0.046, 0.004),
-    "knee_radius": (0.033, 0.003),
-    "ankle_radius": (0.023, 0.003),
+    "head_depth": (0.057, 0.006),
+    "head_width": (0.047, 0.005),
+    "head_height": (0.130, 0.010),
+    "head_forward": (0.010, 0.014),
+    "neck": (0.031, 0.005),
+    "shoulder_drop": (0.185, 0.012),
+    "shoulders": (0.108, 0.013),
+    "chest": (0.067, 0.010),
+    "waist": (0.061, 0.010),
+    "hips": (0.066, 0.009),
+    "thigh_radius": (0.046, 0.005),
+    "knee_radius": (0.033, 0.004),
+    "ankle_radius": (0.025, 0.005),
     "arm": (0.165, 0.007),
-    "arm_radius": (0.025, 0.003),
-    "stance_width": (0.046, 0.005),
+    "arm_radius": (0.025, 0.004),
+    "elbow_gap": (0.015, 0.009),
+    "stance_width": (0.046, 0.009),
     "lean": (2.0, 2.5),
     "hip_swing": (21.0, 2.5),
     "hip_mean": (7.0, 2.0),
@@ -99,7 +100,9 @@ def _legs(t: Traits, phase: Floats) -> tuple[list[list[Floats]], dict[str, list[
         thigh = t["hip_mean"] + t["hip_swing"] * np.cos(own + 0.2)
         bend = 3 + t["knee_stance"] * _bump(own, 0.15, 0.08)
         shin = thigh - bend - t["knee_swing"] * _bump(own, 0.72, 0.11)
-        foot = 90 + shin + t["ankle_swing"] * (_bump(own, 0.42, 0.13) - 1.3 * _bump(own, 0.65, 0.07))
+        foot = (
+            90 + shin + t["ankle_swing"] * (_bump(own, 0.42, 0.13) - 1.3 * _bump(own, 0.65, 0.07))
+        )
         hip = np.zeros((len(own), 3)) + np.array([0, side * t["stance_width"], 0])
         knee = _along(hip, thigh, t["thigh"])
         ankle = _along(knee, shin, t["shin"])
@@ -150,7 +153,7 @@ def _upper_body(t: Traits, phase: Floats, condition: str) -> list[list[Floats]]:
     for side, name in ((1, "left_arm_swing"), (-1, "right_arm_swing")):
         upper = -side * t[name] * np.cos(phase + 0.2) - 3
         top = spine(shoulder - 0.01) + np.array([0, side * t["shoulders"], 0])
-        elbow = _along(top, upper, t["arm"]) + np.array([0, side * 0.012, 0])
+        elbow = _along(top, upper, t["arm"]) + np.array([0, side * t["elbow_gap"], 0])
         hand = _along(elbow, upper + t["elbow"] + 0.3 * np.maximum(upper, 0), t["arm"] * 1.15)
         radius = t["arm_radius"] + padding / 2
         joints = ((top, radius), (elbow, radius * 0.9), (hand, 0.014))

@@ -18,6 +18,7 @@ from gaitid.preprocessing.cycle import whole_cycles
 from gaitid.preprocessing.energy import frame_difference_energy_images
 
 IMAGE_BLOCKS = ("symmetry", "gei", "fdei")
+Blocks = dict[str, Floats]  # block name to an array of (walks, features), or to one vector
 
 
 class _Measurer:

@@ -46,7 +46,11 @@ class BinnedInformation:
     """Counts in quantile bins: free of assumptions, but biased upward on few walks a person."""
 
     def __init__(self, X: Floats, labels: Ints, bins: int) -> None:
-        self.codes, self.labels, self.bins = np.ascontiguousarray(quantile_bins(X, bins)), labels, bins
+        self.codes, self.labels, self.bins = (
+            np.ascontiguousarray(quantile_bins(X, bins)),
+            labels,
+            bins,
+        )
         self.alone = self._joint_entropy(np.zeros_like(labels))[0]
         with_label, label = self._joint_entropy(labels)
         self.given_label = with_label - label

@@ -90,7 +90,9 @@ def _scan_rows(frames: Image) -> tuple[Floats, Floats, Floats, Ints, Floats]:
 def _one_leg_widths(ink: Floats) -> Floats:
     """A leg tapers from where the two are still one (hip) to where they are apart (calf)."""
     calf = np.percentile(ink[:, KNEE + 2 : KNEE + 8].mean(1), 75) / 2
-    return np.interp(np.arange(64), [HIP, KNEE, ANKLE - 4, ANKLE], calf * np.array([1.5, 1.1, 0.8, 2]))
+    return np.interp(
+        np.arange(64), [HIP, KNEE, ANKLE - 4, ANKLE], calf * np.array([1.5, 1.1, 0.8, 2])
+    )
 
 
 def _split_legs(spans: Ints, widths: Floats) -> Ints:
@@ -99,8 +101,12 @@ def _split_legs(spans: Ints, widths: Floats) -> Ints:
     merged[:, :HIP] = False
     width = np.round(widths).astype(int)
     result = spans.copy()
-    result[..., 1] = np.where(merged, np.minimum(spans[..., 0] + width, spans[..., 1]), spans[..., 1])
-    result[..., 2] = np.where(merged, np.maximum(spans[..., 3] - width, spans[..., 2]), spans[..., 2])
+    result[..., 1] = np.where(
+        merged, np.minimum(spans[..., 0] + width, spans[..., 1]), spans[..., 1]
+    )
+    result[..., 2] = np.where(
+        merged, np.maximum(spans[..., 3] - width, spans[..., 2]), spans[..., 2]
+    )
     return result
 
 
@@ -144,7 +150,9 @@ def _foot_angles(spans: Ints) -> Floats:
 def _bridge(curve: Floats) -> Floats:
     """Fill the frames where a part was not seen from those where it was."""
     seen = np.flatnonzero(~np.isnan(curve))
-    return np.interp(np.arange(len(curve)), seen, curve[seen]) if len(seen) else np.zeros(len(curve))
+    return (
+        np.interp(np.arange(len(curve)), seen, curve[seen]) if len(seen) else np.zeros(len(curve))
+    )
 
 
 def measure_pose(frames: Image, skeleton: str = DEFAULT_SKELETON) -> Pose:

@@ -29,7 +29,9 @@ def correlation_scores(X: Floats, labels: Ints) -> Floats:
     return np.abs((class_means(X, labels) - X.mean(0)) * odds).max(0) / X.std(0)
 
 
-def _greedy(information: BinnedInformation | GaussianInformation, criterion: str, keep: int) -> Ints:
+def _greedy(
+    information: BinnedInformation | GaussianInformation, criterion: str, keep: int
+) -> Ints:
     chosen: list[int] = []
     penalty = np.zeros_like(information.relevance)
     for count in range(keep):

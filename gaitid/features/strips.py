@@ -86,12 +86,18 @@ def _pool(straight: Floats, weights: Floats, groups: Ints) -> tuple[Floats, Floa
                 y = 2 * cell + k
                 a, b, c = frame[y], frame[y + 1], frame[y + 2]
                 for x in range(_WIDTH):
-                    rows[k, 0, x] = quarter * (a[x + 2] - a[x] + two * (b[x + 2] - b[x]) + c[x + 2] - c[x])
+                    rows[k, 0, x] = quarter * (
+                        a[x + 2] - a[x] + two * (b[x + 2] - b[x]) + c[x + 2] - c[x]
+                    )
                 for x in range(_WIDTH):
-                    rows[k, 1, x] = quarter * (c[x] - a[x] + two * (c[x + 1] - a[x + 1]) + c[x + 2] - a[x + 2])
+                    rows[k, 1, x] = quarter * (
+                        c[x] - a[x] + two * (c[x + 1] - a[x + 1]) + c[x + 2] - a[x + 2]
+                    )
                 a, b, c = change[y], change[y + 1], change[y + 2]
                 for x in range(_WIDTH):
-                    rows[k, 2, x] = (a[x + 1] + c[x + 1] + b[x] + b[x + 1] + b[x + 2]) * np.float32(0.4)
+                    rows[k, 2, x] = (a[x + 1] + c[x + 1] + b[x] + b[x + 1] + b[x + 2]) * np.float32(
+                        0.4
+                    )
             out = edges[groups[t], cell]
             for d in range(8):
                 dx, dy = cos[d], sin[d]
@@ -109,7 +115,10 @@ def _pool(straight: Floats, weights: Floats, groups: Ints) -> tuple[Floats, Floa
                         half[x] = quarter * (sums[2 * x] + sums[2 * x + 1])
         for o, (oy, ox) in enumerate(_OFFSETS):
             for n in range(16):
-                first, second = halves[n // 4, 27 - oy * 26 - ox :], halves[n % 4, 27 + oy * 26 + ox :]
+                first, second = (
+                    halves[n // 4, 27 - oy * 26 - ox :],
+                    halves[n % 4, 27 + oy * 26 + ox :],
+                )
                 total = pairs[o, n]
                 for i in range(32 * 26):
                     total[i] += weight * first[i] * second[i]
@@ -140,7 +149,9 @@ def strip_features(frames: Image) -> Floats:
 @cache
 def strip_names() -> list[str]:
     """Directions are those of the brightness gradient, in degrees clockwise from the right."""
-    edge = product(("apart", "together"), ("all", "gaining", "losing"), range(0, 360, 45), "ab", range(12))
+    edge = product(
+        ("apart", "together"), ("all", "gaining", "losing"), range(0, 360, 45), "ab", range(12)
+    )
     pair = product(("across", "down", "falling", "rising"), *[range(0, 360, 90)] * 2, range(6))
     band = [
         *("edge_{2:03d}_{1}_{0}_{3}{4:02d}".format(*item) for item in edge),

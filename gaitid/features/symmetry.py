@@ -46,7 +46,9 @@ def _accumulate(frames: Image, table: Floats, reach: int) -> Floats:
         for y in range(64):
             up, row, down = padded[y], padded[y + 1], padded[y + 2]
             for x in range(64):
-                outline[x] = (row[x + 1] > 127) & (min(up[x + 1], down[x + 1], row[x], row[x + 2]) < 128)
+                outline[x] = (row[x + 1] > 127) & (
+                    min(up[x + 1], down[x + 1], row[x], row[x + 2]) < 128
+                )
             for x in range(64):
                 if outline[x]:
                     gx = up[x + 2] - up[x] + 2 * (row[x + 2] - row[x]) + down[x + 2] - down[x]
@@ -67,15 +69,21 @@ def _accumulate(frames: Image, table: Floats, reach: int) -> Floats:
                     - (cc - ss) * table[pair, 1]
                     - (si * cos[j] + ci * sin[j]) * table[pair, 2]
                 )
-                total[np.uint32(place + places[j])] += mirrored * (one - cc - ss) * weight * strength[j]
+                total[np.uint32(place + places[j])] += (
+                    mirrored * (one - cc - ss) * weight * strength[j]
+                )
     return total.reshape(128, 128)
 
 
 def symmetry_map(frames: Image, mu: float = MU, sigma: float = SIGMA) -> Floats:
     """The mean map of uint8 frames (frames, 64, 64). A midpoint between pixels is shared out."""
-    fine = _accumulate(np.ascontiguousarray(frames), _pair_table(mu, sigma), int(mu + _REACH * sigma))
+    fine = _accumulate(
+        np.ascontiguousarray(frames), _pair_table(mu, sigma), int(mu + _REACH * sigma)
+    )
     share = np.array([0.5, 1, 0.5])
-    return cv2.sepFilter2D(fine, -1, share, share, borderType=cv2.BORDER_CONSTANT)[::2, ::2] / len(frames)
+    return cv2.sepFilter2D(fine, -1, share, share, borderType=cv2.BORDER_CONSTANT)[::2, ::2] / len(
+        frames
+    )
 
 
 def symmetry_signature(frames: Image) -> Floats:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
-from gaitid.arrays import Floats, Ints
+from gaitid.arrays import Ints
 from gaitid.datasets.layouts import find_walks
 from gaitid.datasets.reading import Recording
 from gaitid.datasets.walk import Dataset, Skipped, Walk
 from gaitid.errors import GaitError, RefusedWalk, UnusableWalk
-from gaitid.features.blocks import extract_blocks
+from gaitid.features.blocks import Blocks, extract_blocks
 from gaitid.pipeline.cache import SHELVES, Shelf, cache_folder, cache_key, code_version, trim_cache
 from gaitid.pipeline.settings import Settings, matches_list, split_list
 from gaitid.pipeline.workers import Progress, run_all
@@ -27,7 +27,7 @@ _REFUSALS_TO_STOP = 8
 class Measured:
     """One walk's features, and what is worth knowing of it once its frames are gone."""
 
-    blocks: dict[str, Floats]
+    blocks: Blocks
     fingerprints: Ints
     quality: dict[str, Any]  # frames, broken, dropped, direction, cycle
 
@@ -41,7 +41,9 @@ def open_dataset(path: str | os.PathLike[str], settings: Settings) -> Dataset:
             for item in split_list(wanted):
                 if not any(matches_list(label, item) for label in present):
                     found = ", ".join(present[:12]) + ", ..." * (len(present) > 12)
-                    raise GaitError(f"--{field}s {item} matches no walk; the data has: {found or 'none'}")
+                    raise GaitError(
+                        f"--{field}s {item} matches no walk; the data has: {found or 'none'}"
+                    )
             kept = {label for label in present if matches_list(label, wanted)}
             dataset.walks = [walk for walk in dataset.walks if getattr(walk, field) in kept]
     return dataset
@@ -61,36 +63,42 @@ class Stages:
 
     def _walk_key(self, recording: Recording) -> str:
         code = code_version("datasets", "preprocessing")
-        return cache_key(recording.digest, code, self.settings.repair, self.settings.erosion, self.energy_images)
+        return cache_key(
+            recording.digest, code, self.settings.repair, self.settings.erosion, self.energy_images
+        )
+
+    def cleaned_passes(self, recording: Recording) -> Iterator[CleanWalk]:
+        for one in recording.passes(self.energy_images):
+            yield replace(
+                clean_masks(one.masks, self.settings.repair, self.settings.erosion), clip=one.clip
+            )
+
+    def features_of(self, walk: CleanWalk) -> Blocks:
+        return extract_blocks(walk, self.settings.preset.blocks, self.settings.skeleton)
 
     def clean(self, walk: Walk) -> list[CleanWalk]:
         return self._clean(Recording(walk.source, self.settings.background))
 
     def _clean(self, recording: Recording) -> list[CleanWalk]:
         key = self._walk_key(recording)
-        if entry := self.walks.get(key):
-            return [CleanWalk(**arrays, **facts) for arrays, facts in _split(*entry)]
-        walks = [
-            replace(clean_masks(one.masks, self.settings.repair, self.settings.erosion), clip=one.clip)
-            for one in recording.passes(self.energy_images)
-        ]
-        self.walks.put(key, *_join([walk.stored() for walk in walks]), compress=True)
+        if walks := self.walks.get(key, CleanWalk):
+            return walks
+        walks = list(self.cleaned_passes(recording))
+        self.walks.put(key, walks, compress=True)
         return walks
 
     def measure(self, walk: Walk) -> list[Measured]:
         recording = Recording(walk.source, self.settings.background)
         blocks, skeleton = self.settings.preset.blocks, self.settings.skeleton
         key = cache_key(self._walk_key(recording), code_version("features"), blocks, skeleton)
-        entry = self.features.get(key)
-        if entry is None:
-            entry = _join(
-                [
-                    ({"fingerprints": w.fingerprints, **extract_blocks(w, blocks, skeleton)}, quality(w))
-                    for w in self._clean(recording)
-                ]
-            )
-            self.features.put(key, *entry)
-        return [Measured(arrays, arrays.pop("fingerprints"), facts) for arrays, facts in _split(*entry)]
+        if measured := self.features.get(key, Measured):
+            return measured
+        measured = [
+            Measured(self.features_of(one), one.fingerprints, quality(one))
+            for one in self._clean(recording)
+        ]
+        self.features.put(key, measured)
+        return measured
 
 
 def quality(walk: CleanWalk) -> dict[str, Any]:
@@ -103,14 +111,14 @@ def quality(walk: CleanWalk) -> dict[str, Any]:
     }
 
 
-def _join(passes: list[tuple[dict[str, Any], Any]]) -> tuple[dict[str, Any], list[Any]]:
-    arrays = {f"{n}/{name}": a for n, (own, _) in enumerate(passes) for name, a in own.items()}
-    return arrays, [facts for _, facts in passes]
-
-
-def _split(arrays: dict[str, Any], facts: list[Any]) -> Iterator[tuple[dict[str, Any], Any]]:
-    for n, own in enumerate(facts):
-        yield {k.removeprefix(f"{n}/"): a for k, a in arrays.items() if k.startswith(f"{n}/")}, own
+def damage_note(walk: Walk, dropped: dict[str, int]) -> list[Skipped]:
+    """A line on frames that were faulty as files. Frames cut by the edge are part of any walk."""
+    faults = [f"{n} {why}" for why, n in dropped.items() if why in ("unreadable", "blank", "noise")]
+    return (
+        [Skipped(walk.path, f"used, but frames were skipped: {', '.join(faults)}")]
+        if faults
+        else []
+    )
 
 
 def _attempt(step: Callable[[Walk], Result], walk: Walk) -> Result | UnusableWalk:

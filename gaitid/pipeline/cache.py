@@ -11,7 +11,7 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from gaitid.errors import GaitError
-from gaitid.storage import DAMAGED, pack, unpack, write_whole
+from gaitid.storage import DAMAGED, dumps, loads, write_whole
 
 SHELVES = ("gaitid-walks", "gaitid-features")
 _DEFAULT_LIMIT_GB = 10.0
@@ -33,7 +33,12 @@ def size_limit() -> int:
 def code_version(*stages: str) -> str:
     """A hash of the stages' source, so that no edit or upgrade can meet a stale entry."""
     package = Path(__file__).parent.parent
-    files = sorted(file for stage in stages for file in (package / stage).glob("*.py"))
+    files = sorted(
+        file
+        for stage in stages
+        for file in (package / stage).rglob("*")
+        if file.suffix in (".py", ".json")
+    )
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
@@ -47,19 +52,19 @@ class Shelf:
     def __init__(self, folder: Path | None, name: str) -> None:
         self.folder = folder and folder / name
 
-    def get(self, key: str) -> tuple[dict[str, Any], Any] | None:
+    def get(self, key: str, *types: type) -> Any:
         if self.folder:
             with suppress(OSError, *DAMAGED):
-                entry = unpack((self.folder / key).read_bytes())
+                entry = loads((self.folder / key).read_bytes(), *types)
                 os.utime(self.folder / key)  # marks it as recently used
                 return entry
         return None
 
-    def put(self, key: str, arrays: dict[str, Any], facts: Any, compress: bool = False) -> None:
+    def put(self, key: str, entry: Any, compress: bool = False) -> None:
         if self.folder:
             with suppress(OSError):
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                write_whole(self.folder / key, pack(arrays, facts, compress))
+                write_whole(self.folder / key, dumps(entry, compress))
 
 
 def entries(shelf: str) -> list[tuple[float, int, str]]:

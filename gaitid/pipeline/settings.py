@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -43,7 +43,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         for item in fields(self):
-            object.__setattr__(self, item.name, _typed(item.name, getattr(self, item.name), item.type))
+            object.__setattr__(
+                self, item.name, _typed(item.name, getattr(self, item.name), item.type)
+            )
         require_one_of("method", self.method, choices.METHODS)
         require_one_of("protocol", self.protocol, choices.PROTOCOLS)
         require_one_of("skeleton", self.skeleton, choices.SKELETONS)
@@ -80,6 +82,15 @@ class Settings:
             keep=self.keep or method.keep,
         )
 
+    def adopting(self, fixed: dict[str, Any], origin: str) -> Self:
+        """Take on settings that are fixed already. One that was asked to be otherwise is refused."""
+        for name, own in fixed.items():
+            if getattr(self, name) not in (own, getattr(Settings, name)):
+                raise GaitError(
+                    f"{origin} with {name} = {own}, which cannot change; leave that option out"
+                )
+        return replace(self, **fixed)
+
     def as_plain(self) -> dict[str, Any]:
         return {k: str(v) if isinstance(v, Path) else v for k, v in asdict(self).items()}
 
@@ -96,9 +107,19 @@ def _typed(name: str, value: Any, annotation: Any) -> Any:
         value = ",".join(str(_typed(name, item, str)) for item in value)
     elif (kind, type(value)) in ((str, int), (float, int), (Path, str)):
         value = kind(value)
-    if (value is None and optional) or type(value) is kind or (kind is Path and isinstance(value, Path)):
+    if (
+        (value is None and optional)
+        or type(value) is kind
+        or (kind is Path and isinstance(value, Path))
+    ):
         return value
-    wanted = {str: "text", int: "a whole number", float: "a number", bool: "true or false", Path: "a path"}
+    wanted = {
+        str: "text",
+        int: "a whole number",
+        float: "a number",
+        bool: "true or false",
+        Path: "a path",
+    }
     raise GaitError(f"{name} must be {wanted[kind]}, not {value!r}")
 
 

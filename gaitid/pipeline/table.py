@@ -13,12 +13,10 @@ import numpy as np
 from gaitid.arrays import Floats, Ints, Names
 from gaitid.datasets.walk import Dataset, Skipped, Walk
 from gaitid.errors import GaitError, UnusableWalk
-from gaitid.features.blocks import feature_names
-from gaitid.pipeline.batch import Stages, open_dataset, run_batch
+from gaitid.features.blocks import Blocks, feature_names
+from gaitid.pipeline.batch import Stages, damage_note, open_dataset, run_batch
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.workers import Progress, no_progress
-
-Blocks = dict[str, Floats]  # block name to (walks, features)
 
 
 @dataclass
@@ -32,6 +30,18 @@ class FeatureTable:
     quality: list[dict[str, Any]]
     unusable: list[Walk]
     skipped: list[Skipped]
+    synthetic: bool = False
+
+    @property
+    def damaged(self) -> list[Skipped]:
+        """Walks that were used without some faulty frames."""
+        pairs = zip(self.walks, self.quality, strict=True)
+        return [note for walk, own in pairs for note in damage_note(walk, own["dropped"])]
+
+    @property
+    def origin(self) -> str:
+        """What kind of data this is: `001` of CASIA-B is not `001` of CASIA-C."""
+        return f"synthetic {self.layout}" if self.synthetic else self.layout
 
     def rows(self, rows: Ints | slice) -> Blocks:
         return {name: np.asarray(block[rows]) for name, block in self.blocks.items()}
@@ -55,11 +65,17 @@ def chunks(rows: Ints, size: int = 512) -> Iterator[Ints]:
         yield rows[start : start + size]
 
 
-def measure_dataset(dataset: Dataset, settings: Settings, progress: Progress = no_progress) -> FeatureTable:
-    table = FeatureTable(dataset.layout, [], {}, [], [], [], list(dataset.skipped))
+def measure_dataset(
+    dataset: Dataset, settings: Settings, progress: Progress = no_progress
+) -> FeatureTable:
+    table = FeatureTable(
+        dataset.layout, [], {}, [], [], [], list(dataset.skipped), dataset.synthetic
+    )
     filled: Counter[str] = Counter()
     with ExitStack() as stack:
-        files = {name: stack.enter_context(tempfile.TemporaryFile()) for name in settings.preset.blocks}
+        files = {
+            name: stack.enter_context(tempfile.TemporaryFile()) for name in settings.preset.blocks
+        }
         step = Stages(settings).measure
         for walk, result in run_batch(step, dataset.walks, settings, progress, "Measuring walks"):
             if isinstance(result, UnusableWalk):
@@ -76,9 +92,13 @@ def measure_dataset(dataset: Dataset, settings: Settings, progress: Progress = n
         for name, file in files.items():
             if filled[name] == len(table.walks):
                 file.flush()
-                table.blocks[name] = np.memmap(file, last[name].dtype, "r").reshape(filled[name], -1)
+                table.blocks[name] = np.memmap(file, last[name].dtype, "r").reshape(
+                    filled[name], -1
+                )
             elif filled[name]:
-                table.skipped.append(Skipped(f"block {name}", "some walks are aligned, with no true size"))
+                table.skipped.append(
+                    Skipped(f"block {name}", "some walks are aligned, with no true size")
+                )
     if not table.blocks:
         raise GaitError("aligned walks have no true size; add other blocks, or give raw frames")
     return table

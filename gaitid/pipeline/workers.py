@@ -35,7 +35,9 @@ def _connect(address: str, stack: ExitStack) -> None:
     try:
         stack.enter_context(Client(address, timeout=10))
     except (OSError, ValueError) as error:
-        raise GaitError(f"no dask scheduler answers at {address} ({error}); check the address") from None
+        raise GaitError(
+            f"no dask scheduler answers at {address} ({error}); check the address"
+        ) from None
     stack.enter_context(parallel_config("dask"))
 
 
@@ -52,7 +54,9 @@ def run_all(
     with ExitStack() as stack:
         if settings.scheduler:
             _connect(settings.scheduler, stack)
-        parallel = Parallel(settings.jobs or -1, return_as="generator", batch_size=1, pre_dispatch="4*n_jobs")
+        parallel = Parallel(
+            settings.jobs or -1, return_as="generator", batch_size=1, pre_dispatch="4*n_jobs"
+        )
         results = parallel(delayed(_run_chunk)(function, part) for part in chunks)
         try:
             yield from chain.from_iterable(results)

@@ -1,10 +1,11 @@
 """The cleanup stage, from a walk's masks to a `CleanWalk`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import cv2
 import numpy as np
 
 from gaitid.arrays import Bools, Floats, Image, Ints
@@ -28,6 +29,7 @@ class CleanWalk:
     fingerprints: Ints  # a hash of each input frame, to find duplicate walks
     direction: int  # before turning: -1 left, 1 right, 0 toward or away from the camera
     cycle: float | None  # frames per two steps; None if the walk is too short to tell
+    damage: float  # the share of the body that repair had to add
     boxes: Floats | None = None  # top, height, centre x, width in pixels; None for aligned input
     dropped: dict[str, int] = field(default_factory=dict)  # frames left out, by reason
     clip: dict[str, Any] = field(default_factory=dict)  # where in a video the walk is
@@ -45,12 +47,6 @@ class CleanWalk:
     def deis(self) -> Image:
         return energy.dominant_energy_images(self.frames, self.clusters, self.broken)
 
-    def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Split into arrays and plain values; `CleanWalk(**arrays, **facts)` joins them."""
-        values = {item.name: getattr(self, item.name) for item in fields(self)}
-        arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-        return arrays, {name: value for name, value in values.items() if name not in arrays}
-
 
 def clean_masks(
     masks: Iterable[Image | None], repair: bool = True, erosion: float = DEFAULT_EROSION
@@ -67,9 +63,12 @@ def clean_masks(
     broken = walk.pieces > 1
     deis = energy.dominant_energy_images(frames, clusters, broken)
     broken |= energy.find_holes(frames, deis, clusters)
+    damage = 0.0
     if repair and broken.any():
         deis = energy.dominant_energy_images(frames, clusters, broken)
+        before = cv2.sumElems(frames.reshape(-1, 64))[0]
         frames = energy.repair(frames, deis, clusters, broken)
+        damage = 1 - before / max(cv2.sumElems(frames.reshape(-1, 64))[0], 1)
     if erosion:
         frames = energy.erode(frames, erosion)
     return CleanWalk(
@@ -80,6 +79,7 @@ def clean_masks(
         fingerprints=walk.fingerprints,
         direction=direction,
         cycle=cycle_length(frames),
+        damage=damage,
         boxes=boxes,
         dropped=walk.dropped,
     )

@@ -1,0 +1,87 @@
+"""Match body part by body part, in a projection learned from the gallery alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gaitid.arrays import Floats, Ints
+from gaitid.features.information import class_means
+
+_SHRINKAGE = 0.5
+_BETWEEN = 0.7  # how far directions that many people share, such as the view, are damped too
+_MAX_SCATTER_ROWS = 1000
+_NORM_DIRECTIONS = 48
+# Squared distances, as shares of a part's squared length.
+_USUAL_NOISE, _MAX_NOISE = 0.010, 0.016
+_OTHER_VIEW = 0.12
+
+
+def group_similar(vectors: Floats, people: Ints) -> Ints:
+    """Number the templates: a person's walks share one unless they look as unlike as two views."""
+    groups, count = np.empty(len(people), np.int64), 0
+    order = np.argsort(people, kind="stable")
+    for rows in np.split(order, np.bincount(people).cumsum()[:-1]):
+        own = vectors[rows].astype(np.float32)
+        products = own @ own.T
+        lengths = np.add.outer(np.diag(products), np.diag(products))
+        close = lengths - 2 * products <= _OTHER_VIEW * lengths / 2
+        np.fill_diagonal(close, True)
+        while close.any():
+            members = close[close.sum(1).argmax()].copy()
+            groups[rows[members]], count = count, count + 1
+            close[members] = close[:, members] = False
+    return groups
+
+
+def _fit_part(walks: Floats, templates: Ints, people: int) -> tuple[Floats, Floats, Floats]:
+    means = class_means(walks, templates)
+    centre, energy = means.mean(0), float(np.vdot(walks, walks)) / len(walks) + 1e-12
+    within, means = walks - means[templates], means - centre
+    freedom = len(walks) - len(means)
+    noise = float(np.vdot(within, within)) / freedom if freedom else _USUAL_NOISE * energy
+    if len(means) > 1:
+        noise = min(noise, 0.5 * float(np.vdot(means, means)) / (len(means) - 1))
+    noise = max(noise, 1e-5 * energy)
+
+    # With scatter S = R'R, the whitened product is x'y - (Ux)'(Uy): no matrix of features squared.
+    scatter = np.vstack([within, _BETWEEN * means])
+    scatter = scatter[:: -(-len(scatter) // _MAX_SCATTER_ROWS)]
+    variances, axes = np.linalg.eigh(scatter @ scatter.T)
+    damped = (axes / np.sqrt(variances.clip(0) + _SHRINKAGE * noise)).T @ scatter
+    whitened = means - (means @ damped.T) @ damped
+
+    # The mean of a few people is a poor centre, and of one person none at all. So every vector
+    # gets one more coordinate, of the size of that doubt: the cosine then becomes a distance.
+    doubt = 2.5 * min(noise, _MAX_NOISE * energy) / people
+    lengths = np.sqrt((whitened * means).sum(1).clip(0) + doubt)
+    whitened /= lengths[:, None]
+    rows = np.vstack([whitened, damped[-_NORM_DIRECTIONS:]], dtype=np.float32)
+    return centre, rows, np.append(doubt / lengths, doubt).astype(np.float32)
+
+
+@dataclass
+class GalleryProjection:
+    """Per part: the cosine to each template, after whitening by how walks vary in the gallery."""
+
+    centres: list[Floats]
+    rows: list[Floats]  # the whitened templates, then the directions that whitening damps most
+    offsets: list[Floats]  # each template's extra coordinate, then the probe's
+
+    @classmethod
+    def fit(cls, parts: Sequence[Floats], templates: Ints, people: int) -> Self:
+        fitted = [_fit_part(part.astype(np.float32), templates, people) for part in parts]
+        return cls(*map(list, zip(*fitted, strict=True)))
+
+    def similarities(self, parts: Sequence[Floats]) -> Iterator[Floats]:
+        """Give an array of (walks, templates) for each part."""
+        for part, centre, rows, offsets in zip(
+            parts, self.centres, self.rows, self.offsets, strict=True
+        ):
+            centred = part - centre
+            products, damped = np.split(centred @ rows.T, [len(offsets) - 1], axis=1)
+            squares = np.einsum("ij,ij->i", centred, centred) - np.einsum(
+                "ij,ij->i", damped, damped
+            )
+            yield (products + offsets[:-1]) / np.sqrt(squares.clip(0) + offsets[-1])[:, None]

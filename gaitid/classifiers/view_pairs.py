@@ -1,0 +1,179 @@
+"""Match body part by body part, in one discriminant projection per pair of views.
+
+It is learned from people who are not enrolled, and it estimates each walk's view for itself.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+
+from gaitid.arrays import Floats, Ints
+from gaitid.features.information import class_means
+
+_COMPONENTS, _DIMENSIONS, _VIEW_COMPONENTS = 512, 96, 24
+_SHRINKAGE, _BETWEEN_SHRINKAGE = 0.03, 0.5
+_VIEW_REACH, _FAR_VIEW_WEIGHT = 12.6, 0.03  # degrees, and the least that any view counts
+
+
+def _principal_axes(centred: Floats, seed: int) -> Floats:
+    """The widest directions, by two rounds of randomised subspace iteration."""
+    size = min(_COMPONENTS, *centred.shape)
+    axes = np.random.default_rng(seed).standard_normal((centred.shape[1], size), np.float32)
+    for _ in range(2):
+        spread = (centred.T @ (centred @ axes)).astype(np.float64)
+        variances, turn = np.linalg.eigh(spread.T @ spread)
+        axes = (spread @ (turn / np.sqrt(variances.clip(1e-13 * variances[-1] + 1e-30)))).astype(
+            np.float32
+        )
+    return axes[:, ::-1]
+
+
+def _discriminant(total: Floats, between: Floats) -> Floats:
+    """Shrinkage LDA. `between` has a row per person, and `total` is the whole scatter matrix."""
+    within = total - between.T @ between
+    floor = _SHRINKAGE * np.trace(within) + 1e-4 * np.trace(total) + 1e-12
+    within[np.diag_indices_from(within)] += floor / len(within)
+    root = cholesky(within, lower=True, check_finite=False)
+    people = solve_triangular(root, between.T, lower=True, check_finite=False)
+    if people.shape[1] > len(people):
+        variances, axes = np.linalg.eigh(people @ people.T)
+        axes *= np.sqrt(variances.clip(0))
+    else:
+        variances, turn = np.linalg.eigh(people.T @ people)
+        axes = people @ turn
+    # Halfway between counting all directions alike and counting them by how far people spread.
+    axes = (axes / np.sqrt(variances.clip(0) + _BETWEEN_SHRINKAGE * variances.mean() + 1e-12))[
+        :, -_DIMENSIONS:
+    ]
+    result = solve_triangular(root, axes, lower=True, trans="T", check_finite=False)
+    return result / (np.abs(result).max() or 1)
+
+
+def _fit_pairs(reduced: Floats, people: Ints, views: Ints, closeness: Floats) -> Floats:
+    """A projection for each pair of views (a, b <= a), with the views near them weighed in."""
+    count, size = len(closeness), reduced.shape[1]
+    scatters = np.stack([reduced[views == v].T @ reduced[views == v] for v in range(count)])
+    sums, walks = (
+        np.zeros((count, people.max() + 1, size), np.float32),
+        np.zeros((count, people.max() + 1), np.float32),
+    )
+    np.add.at(sums, (views, people), reduced)
+    np.add.at(walks, (views, people), 1)
+    projections = []
+    for a, b in zip(*np.tril_indices(count), strict=True):
+        weights = (np.maximum(closeness[a], closeness[b]) + _FAR_VIEW_WEIGHT).astype(np.float32)
+        between = np.tensordot(weights, sums, 1) / np.sqrt(weights @ walks)[:, None]
+        projections.append(_discriminant(np.tensordot(weights, scatters, 1), between))
+    return np.array(projections, np.float16)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
+
+
+@dataclass
+class ViewPairs:
+    """Each list has an entry per body part."""
+
+    axes: list[Floats]  # (features, components)
+    view_means: list[Floats]  # (views, components)
+    projections: list[Floats]  # (pairs of views, components, dimensions)
+    view_weights: Floats  # a linear estimator of the view; the last row is its bias
+    closeness: Floats  # (views, views)
+
+    @classmethod
+    def fit(
+        cls,
+        parts: Sequence[Floats],
+        people: Ints,
+        views: Ints,
+        degrees: Floats,
+        seed: int,
+        tick: Callable[[int], None],
+    ) -> Self:
+        """`degrees` gives each view's angle, or NaN if it has none. `tick` is told of progress."""
+        closeness = np.nan_to_num(
+            np.exp(-(np.subtract.outer(degrees, degrees) ** 2) / (2 * _VIEW_REACH**2))
+        )
+        np.fill_diagonal(closeness, 1)
+        model = cls([], [], [], np.empty(0), closeness)
+        leading = []
+        for done, stored in enumerate(parts, 1):
+            part = stored.astype(np.float32)
+            model.axes.append(
+                _principal_axes(part - class_means(part, views)[views], seed).astype(np.float16)
+            )
+            reduced = part @ model.axes[-1].astype(np.float32)
+            model.view_means.append(class_means(reduced, views))
+            model.projections.append(
+                _fit_pairs(reduced - model.view_means[-1][views], people, views, closeness)
+            )
+            leading.append(reduced[:, :_VIEW_COMPONENTS].astype(np.float64))
+            tick(done)
+        joined = np.hstack(leading)
+        means = class_means(joined, views)
+        within = (joined - means[views]).T @ (joined - means[views])
+        weights = np.linalg.solve(within + np.diag(0.1 * np.diag(within) + 1e-9), means.T)
+        model.view_weights = np.vstack([weights, -(means.T * weights).sum(0) / 2])
+        return model
+
+    def refitted(self, parts: Sequence[Floats], people: Ints) -> Self:
+        """The same axes and view estimator, with projections from these people alone."""
+        reduced, views = self.reduce(parts)
+        return replace(
+            self, projections=[_fit_pairs(r, people, views, self.closeness) for r in reduced]
+        )
+
+    @cached_property
+    def _axes(self) -> list[Floats]:
+        return [axes.astype(np.float32) for axes in self.axes]
+
+    def reduce(self, parts: Sequence[Floats]) -> tuple[list[Floats], Ints]:
+        """Estimate each walk's view, and give its components less that view's mean."""
+        reduced = [
+            part.astype(np.float32, copy=False) @ axes
+            for part, axes in zip(parts, self._axes, strict=True)
+        ]
+        leading = np.hstack([part[:, :_VIEW_COMPONENTS] for part in reduced])
+        views = (leading @ self.view_weights[:-1] + self.view_weights[-1]).argmax(1)
+        return [r - means[views] for r, means in zip(reduced, self.view_means, strict=True)], views
+
+
+@dataclass
+class ViewPairTemplates:
+    """A gallery under a `ViewPairs` model: a template per person and estimated view."""
+
+    model: ViewPairs
+    templates: list[Floats]
+    views: Ints
+    _projected: dict[tuple[int, int, int], tuple[Floats, Floats]] = field(
+        default_factory=dict, init=False
+    )
+
+    def _pair(self, part: int, a: int, b: int) -> tuple[Floats, Floats]:
+        if (part, a, b) not in self._projected:
+            pair = max(a, b) * (max(a, b) + 1) // 2 + min(a, b)
+            projection = self.model.projections[part][pair].astype(np.float32)
+            self._projected[part, a, b] = (
+                projection,
+                _unit(self.templates[part][self.views == b] @ projection),
+            )
+        return self._projected[part, a, b]
+
+    def similarities(self, parts: Sequence[Floats]) -> Iterator[Floats]:
+        """Give an array of (walks, templates) for each part."""
+        reduced, views = self.model.reduce(parts)
+        for part, walks in enumerate(reduced):
+            result = np.empty((len(walks), len(self.views)), np.float32)
+            for a in np.unique(views):
+                own = walks[views == a]
+                for b in np.unique(self.views):
+                    projection, templates = self._pair(part, a, b)
+                    result[np.ix_(views == a, self.views == b)] = (
+                        _unit(own @ projection) @ templates.T
+                    )
+            yield result

@@ -1,0 +1,32 @@
+"""Arguments in, text out. Commands import their work late, so that `--help` is quick."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from gaitid.cli import datasets, galleries  # noqa: F401  (importing them adds their commands)
+from gaitid.cli.options import app
+from gaitid.cli.terminal import printable
+from gaitid.errors import GaitError
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command, and return its exit status. A user's mistake gives one line and status 2."""
+    try:
+        return app(list(arguments) or ["--help"], prog_name="gaitid", standalone_mode=False) or 0
+    except GaitError as error:
+        message = str(error)
+    except typer.TyperException as error:
+        message = f"{error.format_message().rstrip('.')}; see --help"  # type: ignore[attr-defined]
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        message = (
+            f"{place}{error.strerror or error}; check the path, its permissions and the free space"
+        )
+    print(f"gaitid: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+    return 2
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,88 @@
+"""The options that commands share. Each is a field of `Settings`, and a key of `--config`."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gaitid import choices
+from gaitid.pipeline.settings import Settings
+
+app = typer.Typer(
+    help="Tell who is walking from their silhouettes.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+_HELP = {
+    "method": f"{', '.join(choices.METHODS)}. Default: fused.",
+    "blocks": f"Feature blocks in place of the method's own: {', '.join(choices.BLOCKS)}.",
+    "select": f"{', '.join(choices.SELECTIONS)}. Default: the method's own.",
+    "keep": "Features to keep in each block.",
+    "classifier": f"A comma list of {', '.join(choices.CLASSIFIERS)}. Default: knn,svm,rvm.",
+    "skeleton": "morphological (default) or thinning.",
+    "repair": "Repair broken frames (default), or leave them.",
+    "erosion": f"Grey erosion, in pixels at height 64. Default: {choices.DEFAULT_EROSION}.",
+    "protocol": f"{', '.join(choices.PROTOCOLS)}. Default: gallery.",
+    "model": "A model from gaitid train.",
+    "partition": "An OpenGait partition file, with TRAIN_SET and TEST_SET.",
+    "gallery": "Sequences to enrol, such as 'nm-0[1-4]'.",
+    "probes": "Sequences to test, such as 'cl-*,bg-*'.",
+    "subjects": "Only these people, such as 1-74 or alice,bob.",
+    "views": "Only these views, such as 54,90.",
+    "conditions": "Only these conditions, such as nm.",
+    "false_accept_rate": "The share of strangers' walks that may get a name. Default: 0.01.",
+    "background": "A clip of the empty scene, for video.",
+    "seed": "Seeds every random choice. Default: 0.",
+    "jobs": "Workers. Default: all cores.",
+    "scheduler": "The address of a dask.distributed scheduler to extract on.",
+    "no_cache": "Neither read nor write the cache.",
+    "config": "A TOML file of these options.",
+}
+_FLAGS = {"repair": "--repair/--no-repair"}
+
+FILTERS = ("subjects", "views", "conditions")
+BATCH = (*FILTERS, "repair", "erosion", "background", "jobs", "scheduler", "no_cache")
+FEATURES = ("method", "blocks", "skeleton")
+SELECTION = ("select", "keep", "seed")
+
+
+def command(
+    *options: str, name: str | None = None, group: typer.Typer = app
+) -> Callable[[Any], Any]:
+    """Add a command whose `settings` argument is made from these shared options and `--config`."""
+
+    def add(function: Callable[..., Any]) -> Any:
+        shared = (*options, "config")
+
+        @wraps(function)
+        def with_settings(**given: Any) -> Any:
+            return function(
+                settings=Settings.load(**{key: given.pop(key) for key in shared}), **given
+            )
+
+        parameters = [
+            p for p in inspect.signature(function).parameters.values() if p.name != "settings"
+        ]
+        for key in shared:
+            option = typer.Option(
+                _FLAGS.get(key, f"--{key.replace('_', '-')}"), help=_HELP[key], show_default=False
+            )
+            kind: Any = Settings.__annotations__.get(key, Path) | None
+            parameters.append(
+                inspect.Parameter(
+                    key,
+                    inspect.Parameter.KEYWORD_ONLY,
+                    default=None,
+                    annotation=Annotated[kind, option],
+                )
+            )
+        with_settings.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_settings.__annotations__ = {p.name: p.annotation for p in parameters}
+        return group.command(name)(with_settings)
+
+    return add

@@ -1,0 +1,117 @@
+"""What a fixed camera sees when nobody is there, and what differs from it."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from gaitid.arrays import Image
+
+_LEAST_CONTRAST = 9  # grey levels
+_CHANGED = 18
+
+
+def _disc(size: int) -> Image:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size | 1, size | 1))
+
+
+def _difference(a: Image, b: Image) -> Image:
+    blue, green, red = cv2.split(cv2.absdiff(a, b))
+    return cv2.max(cv2.max(blue, green), red)
+
+
+def _middle(image: Image) -> float:
+    sample = image[::7, ::7].ravel()
+    return float(np.partition(sample, len(sample) // 2)[len(sample) // 2])
+
+
+def _lit_like(image: Image, other: Image) -> Image:
+    """Undo automatic exposure, judging by the typical pixel."""
+    ratios = ((other[::8, ::8, 1] + 1.0) / (image[::8, ::8, 1] + 1.0)).ravel()
+    return cv2.convertScaleAbs(
+        image, alpha=float(np.partition(ratios, len(ratios) // 2)[len(ratios) // 2])
+    )
+
+
+def _median(images: Sequence[Image]) -> Image:
+    """The median of each pixel, bit by bit from the top: far quicker than sorting short columns."""
+    stack, result = np.array(images), np.zeros_like(images[0])
+    for bit in (128, 64, 32, 16, 8, 4, 2, 1):
+        below = (stack < (result | bit)).view(np.uint8).sum(0, dtype=np.uint8)
+        result |= (below <= len(images) // 2) * np.uint8(bit)
+    return result
+
+
+def _filled(mask: Image) -> Image:
+    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.drawContours(np.zeros_like(mask), outlines, -1, 255, cv2.FILLED)
+
+
+def estimate_background(samples: Sequence[Image]) -> Image:
+    """The median of frames spread over a stretch of the clip, mended where someone lingers.
+
+    A person who walks toward the camera covers the same pixels most of the time, and so ends up
+    in the median. There, the frame that looks most like the surroundings is believed instead.
+    """
+    median = _median(samples)
+    samples = [_lit_like(sample, median) for sample in samples]
+    changes = sum((_difference(sample, median) > _CHANGED).view(np.uint8) for sample in samples)
+    busy = cv2.morphologyEx((changes > 0.3 * len(samples)).view(np.uint8), cv2.MORPH_OPEN, _disc(3))
+    busy = _filled(cv2.morphologyEx(busy, cv2.MORPH_CLOSE, _disc(len(median) // 12)))
+    if not busy.any() or busy.mean() > 64:
+        return _median(samples)
+    guess = cv2.inpaint(median, cv2.dilate(busy, _disc(5)), 3, cv2.INPAINT_TELEA)
+    distances = np.array(
+        [cv2.blur(_difference(sample, guess), (3, 3))[busy > 0] for sample in samples]
+    )
+    seen = np.array([sample[busy > 0] for sample in samples])[
+        distances.argmin(0), np.arange(distances.shape[1])
+    ]
+    median[busy > 0] = np.where(distances.min(0)[:, None] < 2 * _CHANGED, seen, guess[busy > 0])
+    return median
+
+
+def camera_moves(samples: Sequence[Image]) -> bool:
+    """People change a part of the picture from one sample to the next; a pan changes most of it."""
+    small = [cv2.resize(sample, (48, 36), interpolation=cv2.INTER_AREA) for sample in samples]
+    shares = [
+        np.mean(
+            cv2.resize(_difference(_lit_like(a, b), b), (6, 6), interpolation=cv2.INTER_AREA) > 4
+        )
+        for a, b in zip(small, small[3:], strict=False)
+    ]
+    return bool(shares) and bool(np.median(shares) > 0.55)
+
+
+def foreground(frame: Image, background: Image) -> tuple[Image, Image]:
+    """Mask what differs from the background, without specks. Also give the contrast."""
+    background = _lit_like(background, frame)
+    contrast = cv2.GaussianBlur(_difference(frame, background), (3, 3), 0)
+    floor = max(_LEAST_CONTRAST, 3.2 * _middle(contrast))
+    # An edge lies partway up its own step, so that dark clothes do not come out fatter than pale.
+    limit = cv2.max(
+        cv2.convertScaleAbs(cv2.dilate(contrast, np.ones((3, 3), np.uint8)), alpha=0.55), floor
+    )
+    mask = cv2.compare(contrast, limit, cv2.CMP_GT)
+    mask = cv2.morphologyEx(
+        cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)), cv2.MORPH_CLOSE, _disc(3)
+    )
+    return mask, contrast
+
+
+def without_shadow(mask: Image, contrast: Image) -> Image:
+    """Cut what lies on the ground from one figure's mask: it is flat, and often faint."""
+    widths = np.count_nonzero(mask, axis=1)
+    height = len(mask)
+    ankle = int(0.86 * height)
+    # Faint pixels low down are shade, if the shins stand out much more.
+    shins = contrast[int(0.7 * height) : ankle][mask[int(0.7 * height) : ankle] > 0]
+    if not len(shins) or not widths[ankle:].any():
+        return mask
+    result = mask.copy()
+    result[ankle:][contrast[ankle:] < 0.35 * np.median(shins)] = 0
+    # Feet stay within a foot's length of a shin.
+    legs = mask[int(0.76 * height) : int(0.82 * height) + 1].max(0, keepdims=True)
+    near = cv2.dilate(legs, np.ones((1, int(0.26 * height) | 1), np.uint8))[0] > 0
+    result[int(0.82 * height) :, ~near] = 0
+    return result

@@ -1,0 +1,281 @@
+"""Run a protocol: every probe meets the gallery of every view, in every split."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gaitid.arrays import Floats, Ints, Names
+from gaitid.classifiers.registry import require_capacity
+from gaitid.datasets.walk import Dataset, Skipped, Walk, natural_key
+from gaitid.errors import GaitError
+from gaitid.pipeline.batch import open_dataset
+from gaitid.pipeline.matcher import Matcher
+from gaitid.pipeline.model import Model, fit_model
+from gaitid.pipeline.protocols import Plan, make_plan, read_partition
+from gaitid.pipeline.settings import Settings
+from gaitid.pipeline.table import FeatureTable, chunks, measure_dataset
+from gaitid.pipeline.workers import Progress, no_progress
+
+TOP = 5
+_IMPOSTOR_SAMPLES, _HISTOGRAM_BINS = 12, 1000
+Columns = dict[str, Any]
+
+
+@dataclass
+class Evaluation:
+    """`scores` is what `scores.npz` holds, and every figure derives from it.
+
+    It has a row per probe, gallery view and split. `subject`, `sequence`, `condition`,
+    `probe_view` and `gallery_view` index the lists of names `subjects`, `sequences`, `conditions`
+    and `views`. Each classifier has `top` (people, -1 for none), `top_scores`, `rank` (0 for
+    unranked), `own_score`, `rival_score`, and histograms of same-view scores.
+    """
+
+    settings: Settings
+    table: FeatureTable
+    scores: Columns
+    not_enrolled: list[str]
+    trained_on: list[str]
+
+
+def duplicates(table: FeatureTable, rows: Ints, others: Ints) -> list[int]:
+    """The rows that share most of their frames with the others, or hold one of them whole."""
+    if not len(rows) or not len(others):
+        return []
+    prints = np.concatenate([table.fingerprints[row] for row in others])
+    order = np.argsort(prints)
+    lengths = np.array([len(table.fingerprints[row]) for row in others])
+    prints, lengths = prints[order], np.repeat(lengths, lengths)[order]
+    found = []
+    for row in rows:
+        own = table.fingerprints[row]
+        places = np.searchsorted(prints, own).clip(max=len(prints) - 1)
+        shared = places[prints[places] == own]
+        if len(shared) and len(shared) >= 0.25 * min(len(own), lengths[shared].min()):
+            found.append(int(row))
+    return found
+
+
+def _reduce(scores: Floats, people: Ints, truth: Ints, rng: np.random.Generator) -> Columns:
+    """Keep what the figures need of a (probes, enrolled) matrix. `people` names its columns."""
+    scores = scores.astype(np.float32)
+    rows, column = np.arange(len(scores)), np.searchsorted(people, truth).clip(max=len(people) - 1)
+    enrolled = people[column] == truth
+    top, top_scores = (
+        np.full((len(scores), TOP), -1, np.int32),
+        np.zeros((len(scores), TOP), np.float32),
+    )
+    own = scores[rows, column]
+    # A tie goes to the earlier person, as it does in the prediction.
+    ahead = (scores > own[:, None]) | (
+        (scores == own[:, None]) & (np.arange(len(people)) < column[:, None])
+    )
+    others = (
+        column[:, None] + rng.integers(1, max(len(people), 2), (len(rows), _IMPOSTOR_SAMPLES))
+    ) % len(people)
+    impostors = np.take_along_axis(scores, others, 1)
+    for place in range(min(TOP, len(people))):
+        best = scores.argmax(1)
+        top[:, place], top_scores[:, place] = people[best], scores[rows, best]
+        scores[rows, best] = -np.inf
+    return {
+        "top": top,
+        "top_scores": top_scores,
+        "rank": ((ahead.sum(1) + 1) * enrolled).astype(np.int32),
+        "own_score": own * enrolled,
+        "rival_score": np.where(top[:, 0] == truth, top_scores[:, 1], top_scores[:, 0]),
+        "impostors": impostors,
+    }
+
+
+def _unscored(count: int) -> Columns:
+    blank = _reduce(
+        np.zeros((count, 1)), np.array([-1]), np.zeros(count, int), np.random.default_rng(0)
+    )
+    return blank | {"top": np.full((count, TOP), -1, np.int32)}
+
+
+class _Run:
+    """Gathers the rows of one evaluation."""
+
+    def __init__(self, table: FeatureTable, settings: Settings, model: Model | None) -> None:
+        self.table, self.settings, self.model = table, settings, model
+        self.walks = [*table.walks, *table.unusable]
+        self.names: dict[str, Names] = {}
+        self.codes: dict[str, Ints] = {}
+        for field in ("subject", "sequence", "condition", "view"):
+            labels = [getattr(walk, field) for walk in self.walks]
+            # Subjects keep numpy's order, which is the matcher's.
+            ordered = sorted(
+                set(labels), key=str if field == "subject" else lambda x: (natural_key(x), x)
+            )
+            place = {name: n for n, name in enumerate(ordered)}
+            self.names[field], self.codes[field] = (
+                np.array(ordered),
+                np.array([place[x] for x in labels], np.int32),
+            )
+        self.columns: dict[str, list[Any]] = defaultdict(list)
+        self.rng = np.random.default_rng(settings.seed)
+
+    def _add(self, probes: Ints, view: int, split: int, results: dict[str, Columns]) -> None:
+        for field, codes in self.codes.items():
+            self.columns["probe_view" if field == "view" else field].append(codes[probes])
+        self.columns["gallery_view"].append(np.full(len(probes), view, np.int32))
+        self.columns["split"].append(np.full(len(probes), split, np.int32))
+        for classifier, result in results.items():
+            for name, values in result.items():
+                self.columns[f"{classifier}.{name}"].append(values)
+
+    def match(self, gallery: Ints, probes: Ints, view: int, split: int) -> None:
+        subjects, classifiers = self.codes["subject"], self.settings.classifiers
+        usable = probes < len(self.table.walks)
+        matcher = Matcher.enrol(
+            self.settings.preset,
+            self.table.rows(gallery),
+            subjects[gallery],
+            classifiers,
+            self.model,
+        )
+        for rows in chunks(probes[usable]):
+            scores = matcher.scores(self.table.rows(rows))
+            self._add(
+                rows,
+                view,
+                split,
+                {
+                    n: _reduce(s, matcher.people, subjects[rows], self.rng)
+                    for n, s in scores.items()
+                },
+            )
+        self._add(
+            probes[~usable], view, split, dict.fromkeys(classifiers, _unscored((~usable).sum()))
+        )
+
+    def finish(self) -> Columns:
+        scores = {name: np.concatenate(parts) for name, parts in self.columns.items()}
+        scores |= {f"{field}s": names for field, names in self.names.items()}
+        for classifier in self.settings.classifiers:
+            chosen = same_view(scores) & (scores[f"{classifier}.rank"] > 0)
+            kinds = {
+                "own": scores[f"{classifier}.own_score"][chosen],
+                "impostor": scores.pop(f"{classifier}.impostors")[chosen].ravel(),
+            }
+            levels = np.linspace(0, 1, _HISTOGRAM_BINS // 2)
+            edges = np.unique([np.quantile(s if len(s) else [0.0], levels) for s in kinds.values()])
+            edges = np.append(edges, edges[-1] + 1)
+            scores[f"{classifier}.histogram_edges"] = edges
+            for kind, values in kinds.items():
+                scores[f"{classifier}.{kind}_histogram"] = np.histogram(values, edges)[0]
+        return scores
+
+
+def same_view(scores: Columns) -> Any:
+    """The rows whose probe is seen from the gallery's view; all rows if there is no such row."""
+    same = scores["probe_view"] == scores["gallery_view"]
+    return same if same.any() else ~same
+
+
+def split_rows(table: FeatureTable, plan: Plan, split: int, training: Ints) -> tuple[Ints, Ints]:
+    """A split's gallery and probes. Rows past the table's end are its unusable walks."""
+    walks: list[Walk] = [*table.walks, *table.unusable]
+    gallery = np.flatnonzero([plan.is_enrolled(walk, split) for walk in table.walks])
+    enrolled = {walks[row].subject for row in gallery}
+    probes = np.flatnonzero([w.subject in enrolled and plan.is_probe(w, split) for w in walks])
+    leaks = duplicates(
+        table, probes[probes < len(table.walks)], np.concatenate([gallery, training])
+    )
+    for row in leaks:
+        note = Skipped(
+            walks[row].path,
+            "left out as a probe: the same frames are in the gallery or the training set",
+        )
+        if note not in table.skipped:
+            table.skipped.append(note)
+    return gallery, np.setdiff1d(probes, leaks)
+
+
+def _galleries(run: _Run, plan: Plan, training: Ints) -> Iterator[tuple[Ints, Ints, int, int]]:
+    for split in range(len(plan.splits)):
+        gallery, probes = split_rows(run.table, plan, split, training)
+        for view in np.unique(run.codes["view"][gallery]) if len(probes) else ():
+            yield gallery[run.codes["view"][gallery] == view], probes, view, split
+
+
+def evaluate_table(
+    table: FeatureTable,
+    plan: Plan,
+    settings: Settings,
+    model: Model | None = None,
+    progress: Progress = no_progress,
+) -> Evaluation:
+    """Evaluate features that are measured already."""
+    if model and (known := sorted(plan.tested.intersection(model.known_people(table)))):
+        raise GaitError(
+            f"the model was trained on {len(known)} of the people to test, such as {known[0]}; "
+            "leave them out with --subjects, or use --protocol cross-view"
+        )
+    training = np.flatnonzero([walk.subject in plan.training for walk in table.walks])
+    if plan.training:
+        model = fit_model(table, training, settings, progress, calibrate=False)
+    run = _Run(table, settings, model)
+    galleries = list(_galleries(run, plan, training))
+    enrolled = {table.walks[row].subject for gallery, *_ in galleries for row in gallery}
+    if len(enrolled) < 2:
+        cause = f" ({table.skipped[-1].path}: {table.skipped[-1].reason})" if table.skipped else ""
+        raise GaitError(
+            f"too few usable walks are left to test two people{cause}; see gaitid check"
+        )
+    for done, arguments in enumerate(galleries):
+        progress("Matching", done, len(galleries))
+        run.match(*arguments)
+    progress("Matching", len(galleries), len(galleries))
+    absent = sorted(plan.tested - enrolled, key=natural_key)
+    return Evaluation(settings, table, run.finish(), absent, model.subjects if model else [])
+
+
+def _require_capacity(dataset: Dataset, plan: Plan, settings: Settings) -> None:
+    galleries = defaultdict(list)
+    for walk in dataset.walks:
+        if plan.is_enrolled(walk, 0):
+            galleries[walk.view].append(walk.subject)
+    for subjects in galleries.values():
+        for classifier in settings.classifiers:
+            require_capacity(classifier, len(set(subjects)), len(subjects))
+
+
+def evaluate(
+    data: str | os.PathLike[str], settings: Settings | None = None, progress: Progress = no_progress
+) -> Evaluation:
+    """Run the whole pipeline on a data set, under the settings' protocol."""
+    settings = settings or Settings()
+    model = Model.load(settings.model) if settings.model else None
+    settings = model.applied_to(settings) if model else settings
+    dataset = open_dataset(data, settings)
+    plan = make_plan(dataset.walks, dataset.layout, settings)
+    _require_capacity(dataset, plan, settings)
+    needed = [
+        walk
+        for walk in dataset.walks
+        if walk.subject in plan.tested or walk.subject in plan.training
+    ]
+    table = measure_dataset(replace(dataset, walks=needed), settings, progress)
+    return evaluate_table(table, plan, settings, model, progress)
+
+
+def train(
+    data: str | os.PathLike[str], settings: Settings | None = None, progress: Progress = no_progress
+) -> Model:
+    """Learn a model from every walk under a path, or from a partition file's training people."""
+    settings = settings or Settings()
+    dataset = open_dataset(data, settings)
+    if settings.partition:
+        training, _ = read_partition(settings.partition, {walk.subject for walk in dataset.walks})
+        dataset.walks = [walk for walk in dataset.walks if walk.subject in training]
+        if not training:
+            raise GaitError(f"{settings.partition} leaves no one to train on; check its TRAIN_SET")
+    table = measure_dataset(dataset, settings, progress)
+    return fit_model(table, np.arange(len(table.walks)), settings, progress)

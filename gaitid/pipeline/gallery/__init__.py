@@ -1,0 +1,1 @@
+"""Enrol people, and identify new walks."""

@@ -1,0 +1,99 @@
+"""Decide whose walks may be enrolled, so that a passer-by never joins someone's record."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations, groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from gaitid.datasets.walk import Skipped
+from gaitid.errors import GaitError
+from gaitid.features.strips import strip_mirror
+from gaitid.pipeline.gallery.samples import Sample
+
+_OTHER_CLOTHES = 45  # grey levels
+_OTHER_WALKER = 0.2  # squared distance of the strip features, as a share of their squared length
+
+
+class Entry(NamedTuple):
+    person: str
+    source: str
+    sample: Sample
+
+
+@dataclass
+class Enrolment:
+    """What `enroll` did."""
+
+    added: list[tuple[int, str, str]] = field(default_factory=list)  # walk id, person, source
+    already_there: list[str] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def tidy_name(name: str) -> str:
+    """One spelling for what looks the same, as macOS and Linux write accents differently."""
+    tidy = unicodedata.normalize("NFC", name.strip()).encode(errors="backslashreplace").decode()
+    if not tidy:
+        raise GaitError("a name cannot be empty; give one with --name")
+    return tidy
+
+
+def _unlike(a: Sample, b: Sample) -> bool:
+    """Are these passes of one clip two people: there at once, dressed unlike, or walking unlike?"""
+    if a.clip["start"] <= b.clip["end"] and b.clip["start"] <= a.clip["end"]:
+        return True
+    if a.fault or b.fault:
+        return False
+    if np.abs(a.clip["colours"] - b.clip["colours"])[1:].mean(0).max() > _OTHER_CLOTHES:
+        return True
+    first, second = (sample.blocks["strips"].astype(np.float32) for sample in (a, b))
+    distance = min(np.square(first - own).sum() for own in (second, second[strip_mirror()]))
+    return bool(distance > _OTHER_WALKER * (first @ first + second @ second) / 2)
+
+
+def _one_walker(path: str, passes: list[Sample], tracks: Sequence[int]) -> list[Sample]:
+    listing = ", ".join("{track} (frames {start}-{end})".format(**one.clip) for one in passes)
+    if absent := set(tracks) - {one.clip["track"] for one in passes}:
+        raise GaitError(f"{path} has no track {min(absent)}; its tracks are {listing}")
+    if tracks:
+        return [one for one in passes if one.clip["track"] in tracks]
+    if any(_unlike(a, b) for a, b in combinations(passes, 2)):
+        raise GaitError(f"{path} seems to show several people; pick with --track among {listing}")
+    return passes
+
+
+def choose_entries(
+    samples: Iterable[tuple[str, str, Sample]], name: str | None, tracks: Sequence[int]
+) -> tuple[list[Entry], list[Skipped]]:
+    entries, skipped, clips = [], [], 0
+    for (path, suggested), group in groupby(samples, lambda item: item[:2]):
+        if name is None and not suggested:
+            raise GaitError(f"{path} lies in no person's folder; say who walks with --name")
+        passes = [sample for *_, sample in group]
+        if passes[0].clip:
+            clips += 1
+            try:
+                passes = _one_walker(path, passes, tracks)
+            except GaitError as error:
+                if name is not None:
+                    raise
+                passes = [Sample(str(error).removeprefix(f"{path} "))]
+        for sample in passes:
+            source = f"{path} track {sample.clip['track']}" if sample.clip else path
+            if sample.fault:
+                skipped.append(Skipped(source, sample.fault))
+            else:
+                entries.append(
+                    Entry(tidy_name(suggested if name is None else name), tidy_name(source), sample)
+                )
+    if not entries:
+        raise GaitError(
+            "nothing to enrol: {}: {}".format(*skipped[0]) if skipped else "no walk was given"
+        )
+    if tracks and clips != 1:
+        raise GaitError(
+            f"--track picks from one video, and {clips} were given; enrol one clip at a time"
+        )
+    return entries, skipped

@@ -1,0 +1,122 @@
+"""A walk on its way into or past a gallery: cleaned, measured and judged fit to use, or not.
+
+Nothing here touches the cache, so a probe leaves no trace on the disk.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gaitid.datasets.archives import ARCHIVE_SUFFIX
+from gaitid.datasets.layouts import WITH_VIEWS, WITHOUT_VIEWS, find_walks
+from gaitid.datasets.reading import Recording
+from gaitid.datasets.walk import Walk
+from gaitid.errors import UnusableWalk
+from gaitid.features.blocks import Blocks
+from gaitid.pipeline.batch import Stages, run_batch
+from gaitid.pipeline.settings import Settings
+from gaitid.pipeline.workers import Progress
+from gaitid.preprocessing.cleanup import CleanWalk, clean_walk
+from gaitid.storage import dumps
+
+MIN_FRAMES = 15
+_MIN_STEADINESS, _MIN_MOVEMENT, _MAX_DAMAGE = 0.62, 0.002, 0.2
+Input = str | os.PathLike[str] | np.ndarray  # a path, or one walk's frames
+
+
+@dataclass
+class Sample:
+    """`fault` says why the walk cannot be judged, if it cannot."""
+
+    fault: str | None = None
+    blocks: Blocks = field(default_factory=dict)
+    frames: int = 0
+    digest: str = ""
+    silhouettes: bytes = b""
+    clip: dict[str, Any] = field(default_factory=dict)
+
+
+def _fault(walk: CleanWalk) -> str | None:
+    if len(walk.frames) < MIN_FRAMES:
+        return f"too short: {len(walk.frames)} usable frames, and a step takes {MIN_FRAMES}"
+    masks = walk.frames > 127
+    overlaps = (masks[1:] & masks[:-1]).sum((1, 2)) / (masks[1:] | masks[:-1]).sum((1, 2)).clip(1)
+    if np.median(overlaps) < _MIN_STEADINESS or walk.damage > _MAX_DAMAGE:
+        return "too broken: the silhouettes do not hold together"
+    if 1 - overlaps.mean() < _MIN_MOVEMENT or not 0.05 < masks.mean() < 0.45:
+        return "nobody walks: the shape does not move like a person"
+    return None
+
+
+def _sample(stages: Stages, keep: bool, walk: CleanWalk) -> Sample:
+    if fault := _fault(walk):
+        return Sample(fault, clip=walk.clip)
+    # Of the cleaned frames, so that the same walk in another format or archive is still the same.
+    digest = hashlib.sha256(walk.frames.data).hexdigest()
+    silhouettes = dumps(replace(walk, clip={}), compress=True) if keep else b""
+    return Sample(None, stages.features_of(walk), len(walk.frames), digest, silhouettes, walk.clip)
+
+
+def _samples(stages: Stages, keep: bool, walk: Walk) -> list[Sample]:
+    recording = Recording(walk.source, stages.settings.background)
+    return [_sample(stages, keep, clean) for clean in stages.cleaned_passes(recording)]
+
+
+def _walks(path: Path) -> list[Walk]:
+    """The walks under a path. Where folders hold frames or clips directly, each is a person."""
+    dataset = find_walks(path)
+    walks = dataset.walks
+    if path.is_dir() and dataset.layout in (WITH_VIEWS, WITHOUT_VIEWS):
+        below = [Path(walk.path).relative_to(path).parts for walk in walks]
+        if len({parts[:1] for parts in below}) > 1 or max(map(len, below)) <= 2:
+            walks = [
+                replace(
+                    walk,
+                    subject=ARCHIVE_SUFFIX.sub("", parts[0])
+                    if len(parts) > (walk.source.kind != "images")
+                    else "",
+                )
+                for walk, parts in zip(walks, below, strict=True)
+            ]
+    elif dataset.layout in (WITH_VIEWS, WITHOUT_VIEWS) and not walks[0].source.members:
+        walks = [replace(walk, subject="") for walk in walks]
+    return walks
+
+
+def read_samples(
+    inputs: Sequence[Input], stages: Stages, keep: bool, progress: Progress
+) -> Iterator[tuple[str, str, Sample]]:
+    """Give the path, the person that its folders suggest (or ""), and the sample of each walk."""
+    for is_array, group in groupby(inputs, lambda item: isinstance(item, np.ndarray)):
+        if not is_array:
+            walks = [walk for path in group for walk in _walks(Path(path))]  # type: ignore[arg-type]
+            step = partial(_samples, stages, keep)
+            for walk, result in run_batch(
+                step, walks, stages.settings, progress, "Reading walks", need_one=False
+            ):
+                yield (
+                    walk.path,
+                    walk.subject,
+                    Sample(str(result)) if isinstance(result, UnusableWalk) else result,
+                )
+            continue
+        for frames in group:
+            try:
+                yield (
+                    "array",
+                    "",
+                    _sample(
+                        stages,
+                        keep,
+                        clean_walk(frames, stages.settings.repair, stages.settings.erosion),
+                    ),
+                )
+            except UnusableWalk as error:
+                yield "array", "", Sample(str(error))

@@ -1,0 +1,153 @@
+"""The one matcher: enrol a gallery, then give each probe a score per person.
+
+`evaluate` and `identify` both go through it, and it never sees a probe's labels.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from gaitid.arrays import Floats, Ints, Names
+from gaitid.choices import Method
+from gaitid.classifiers.gallery_projection import GalleryProjection, group_similar
+from gaitid.classifiers.registry import FittedClassifier
+from gaitid.classifiers.view_pairs import ViewPairs, ViewPairTemplates
+from gaitid.errors import GaitError
+from gaitid.features.blocks import Blocks
+from gaitid.features.information import class_means
+from gaitid.features.strips import strip_mirror
+from gaitid.pipeline.parts import cut_parts, part_weights
+from gaitid.pipeline.preparation import Preparation
+
+if TYPE_CHECKING:
+    from gaitid.pipeline.model import Model
+
+_PEOPLE_TO_SCALE = 10  # in a smaller gallery, angles and lengths have no known spread
+_SHARPNESS = 10
+
+
+@dataclass
+class PartSimilarity:
+    """The similarity of `fused`: a weighted vote of body parts, to a person's nearest template."""
+
+    projection: GalleryProjection | ViewPairTemplates
+    weights: Floats
+    starts: Ints  # each person's first template
+
+    @classmethod
+    def fit(cls, blocks: Blocks, people: Ints, pairs: ViewPairs | None) -> Self:
+        parts = cut_parts(blocks)
+        projection: GalleryProjection | ViewPairTemplates
+        if pairs:
+            reduced, views = pairs.reduce(parts)
+            _, first, templates = np.unique(
+                people * len(pairs.closeness) + views, return_index=True, return_inverse=True
+            )
+            projection = ViewPairTemplates(
+                pairs, [class_means(r, templates) for r in reduced], views[first]
+            )
+        else:
+            templates = group_similar(blocks["strips"], people) if "strips" in blocks else people
+            first = np.unique(templates, return_index=True)[1]
+            projection = GalleryProjection.fit(parts, templates, people.max() + 1)
+        starts = np.unique(people[first], return_index=True)[1]
+        return cls(projection, part_weights(list(blocks), pairs is not None), starts)
+
+    def by_part(self, blocks: Blocks) -> Iterator[Floats]:
+        """Each part's vote on each template. A part hidden by a coat abstains: it never objects."""
+        for similarity in self.projection.similarities(cut_parts(blocks)):
+            yield similarity if self.trained else np.square(similarity.clip(0, 1))
+
+    @property
+    def trained(self) -> bool:
+        return isinstance(self.projection, ViewPairTemplates)
+
+    def scores(self, blocks: Blocks) -> Floats:
+        """From -1 to 1. The mirrored walk is tried too, since seen from the front it has no way to be turned."""
+        both = {}
+        for name, block in blocks.items():
+            single = block.astype(np.float32)
+            both[name] = np.vstack(
+                [single, single.take(strip_mirror(), 1) if name == "strips" else single]
+            )
+        votes = sum(w * part for w, part in zip(self.weights, self.by_part(both), strict=True))
+        best = np.maximum.reduceat(np.maximum(*np.split(votes, 2)), self.starts, axis=1)
+        return best if self.trained else np.sqrt(best)
+
+
+def _profile(similarities: Floats) -> Floats:
+    """A walk as the people whom it resembles most: an embedding free of view and clothing."""
+    best = similarities.max(1, keepdims=True)
+    spread = best - similarities.min(1, keepdims=True) + 1e-6
+    profile = np.exp(_SHARPNESS * (similarities - best) / spread)
+    return profile / np.linalg.norm(profile, axis=1, keepdims=True)
+
+
+@dataclass
+class Matcher:
+    """A gallery that is ready to be matched against. Scores follow the order of `people`."""
+
+    people: Names
+    blocks: list[str]
+    preparation: Preparation
+    similarity: PartSimilarity | None = None
+    classifiers: dict[str, FittedClassifier | None] = field(default_factory=dict)
+
+    @classmethod
+    def enrol(
+        cls,
+        method: Method,
+        blocks: Blocks,
+        subjects: Names,
+        classifiers: Sequence[str] = ("knn",),
+        model: "Model | None" = None,
+    ) -> Self:
+        names, people = np.unique(subjects, return_inverse=True)
+        if model:
+            if missing := set(model.blocks) - set(blocks):
+                raise GaitError(
+                    f"the model needs the block {missing.pop()}, which aligned walks lack; give raw frames"
+                )
+            used = model.blocks
+        elif method.by_parts and "strips" in blocks and len(names) < _PEOPLE_TO_SCALE:
+            used = ["strips"]
+        else:
+            used = list(blocks)
+        blocks = {name: blocks[name] for name in used}
+        matcher = cls(
+            names, used, model.preparation if model else Preparation.fit(method, blocks, people)
+        )
+        if method.by_parts:
+            matcher.similarity = PartSimilarity.fit(
+                matcher._prepared(blocks), people, model.pairs if model else None
+            )
+        # Under the method's own similarity `knn` has nothing to fit, nor has anything with one person.
+        fitted = [n for n in classifiers if len(names) > 1 and (n != "knn" or not method.by_parts)]
+        vectors = matcher._embed(blocks)[0] if fitted else np.empty(0)
+        for name in classifiers:
+            matcher.classifiers[name] = (
+                FittedClassifier(name, vectors, people, method.by_parts) if name in fitted else None
+            )
+        return matcher
+
+    def _prepared(self, blocks: Blocks) -> Blocks:
+        return self.preparation.apply({name: blocks[name] for name in self.blocks})
+
+    def _embed(self, blocks: Blocks) -> tuple[Floats, Floats]:
+        """Vectors for the classifiers, and the method's own scores."""
+        prepared = self._prepared(blocks)
+        if self.similarity is None:
+            vectors = np.hstack(list(prepared.values()), dtype=np.float64)
+            return vectors, np.zeros((len(vectors), len(self.people)))
+        own = self.similarity.scores(prepared)
+        return _profile(own), own
+
+    def scores(self, blocks: Blocks) -> dict[str, Floats]:
+        """For each classifier, an array of (walks, people). Higher is more alike."""
+        vectors, own = self._embed(blocks)
+        return {
+            name: fitted.scores(vectors) if fitted else own
+            for name, fitted in self.classifiers.items()
+        }

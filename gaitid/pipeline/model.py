@@ -1,0 +1,161 @@
+"""A model: what is learned from people who are not enrolled. Its file is `.npz` plus JSON."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from gaitid.arrays import Floats, Ints, Names
+from gaitid.classifiers.view_pairs import ViewPairs
+from gaitid.datasets.walk import natural_key
+from gaitid.errors import GaitError
+from gaitid.pipeline.matcher import PartSimilarity
+from gaitid.pipeline.parts import cut_parts
+from gaitid.pipeline.preparation import Preparation
+from gaitid.pipeline.settings import Settings
+from gaitid.pipeline.table import FeatureTable, chunks
+from gaitid.pipeline.workers import Progress, no_progress
+from gaitid.storage import DAMAGED, flatten, pack, restore, unpack, write_whole
+
+FORMAT = 1
+MAX_VIEWS = 20
+# The settings that shape features, and so must be the same in training and in use.
+FEATURE_SETTINGS = ("method", "blocks", "select", "keep", "skeleton", "repair", "erosion")
+TAIL = 10 ** -np.linspace(0.3, 3, 10)  # the shares at which strangers' scores are recorded
+
+
+@dataclass
+class Model:
+    settings: dict[str, Any]
+    blocks: list[str]
+    origin: str  # the kind of data set, within which `subjects` name people
+    subjects: list[str]
+    fingerprints: Ints  # one frame of each training walk, to know the people under other names
+    preparation: Preparation
+    pairs: ViewPairs | None
+    stranger_scores: Floats  # what the shares in `TAIL` of same-view comparisons exceed
+
+    def applied_to(self, settings: Settings) -> Settings:
+        return settings.adopting(self.settings, "the model was trained")
+
+    def known_people(self, table: FeatureTable) -> list[str]:
+        """The table's people whom this model was trained on, by name or by their pixels."""
+        names = (
+            {natural_key(name) for name in self.subjects} if table.origin == self.origin else set()
+        )
+        prints = set(self.fingerprints.tolist())
+        return sorted(
+            {
+                walk.subject
+                for walk, own in zip(table.walks, table.fingerprints, strict=True)
+                if natural_key(walk.subject) in names or not prints.isdisjoint(own.tolist())
+            }
+        )
+
+    def to_bytes(self) -> bytes:
+        arrays, facts = flatten(self)
+        return pack(arrays, {"kind": "gaitid model", "format": FORMAT, "model": facts})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_whole(Path(path), self.to_bytes())
+
+    @classmethod
+    def from_bytes(cls, content: bytes, name: object) -> Self:
+        try:
+            arrays, facts = unpack(content)
+            if facts["kind"] != "gaitid model":
+                raise ValueError
+            if facts["format"] > FORMAT:
+                raise GaitError(
+                    f"{name} is from a newer gaitid (model format {facts['format']}); upgrade gaitid"
+                )
+            return restore(facts["model"], arrays, (cls, Preparation, ViewPairs))
+        except (*DAMAGED, TypeError):
+            raise GaitError(
+                f"{name} is damaged or is not a gaitid model; make one with gaitid train"
+            ) from None
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        if not Path(path).is_file():
+            raise GaitError(f"there is no model at {path}; make one with gaitid train")
+        return cls.from_bytes(Path(path).read_bytes(), path)
+
+
+def _stranger_scores(table: FeatureTable, rows: Ints, model: Model, pairs: ViewPairs) -> Floats:
+    """Fit again without a third of the people, and compare those with each other, view by view."""
+    people = np.unique(table.labels("subject")[rows], return_inverse=True)[1]
+    held = (people % 3 == 2) & (people < 300)
+    if len(set(people[held])) < 2:
+        return np.ones(len(TAIL))  # too few people to tell: the gallery's own checks decide
+    views = table.labels("view")[rows]
+
+    def prepared(chosen: Ints) -> dict[str, Floats]:
+        return model.preparation.apply(table.rows(chosen))
+
+    pairs = pairs.refitted(
+        cut_parts(prepared(rows[~held])), np.unique(people[~held], return_inverse=True)[1]
+    )
+    scores = []
+    for view in np.unique(views[held]):
+        chosen = held & (views == view)
+        own = np.unique(people[chosen], return_inverse=True)[1]
+        similarity = PartSimilarity.fit(prepared(rows[chosen]), own, pairs)
+        matrix = np.vstack([similarity.scores(prepared(part)) for part in chunks(rows[chosen])])
+        scores.append(matrix[own[:, None] != np.arange(matrix.shape[1])])
+    return np.quantile(np.concatenate([*scores, [0]]), 1 - TAIL)
+
+
+def _degrees(views: Names) -> Floats:
+    return np.array([float(view) if view.isdecimal() else np.nan for view in views])
+
+
+def fit_model(
+    table: FeatureTable,
+    rows: Ints,
+    settings: Settings,
+    progress: Progress = no_progress,
+    calibrate: bool = True,
+) -> Model:
+    """Learn from the given rows. `calibrate` also measures strangers' scores, for thresholds."""
+    subjects, people = np.unique(table.labels("subject")[rows], return_inverse=True)
+    view_names, views = np.unique(table.labels("view")[rows], return_inverse=True)
+    method = settings.preset
+    least = 6 if method.by_parts else 2
+    if len(subjects) < least or len(rows) == len(subjects):
+        raise GaitError(
+            f"training needs at least {least} people and several walks of each, and found "
+            f"{len(subjects)} with {len(rows)} walks; give more, or work without a model"
+        )
+    if len(view_names) > MAX_VIEWS:
+        raise GaitError(
+            f"training handles {MAX_VIEWS} views, and found {len(view_names)}; pick some with --views"
+        )
+    blocks = table.rows(rows)
+    model = Model(
+        settings={name: getattr(settings, name) for name in FEATURE_SETTINGS},
+        blocks=list(blocks),
+        origin=table.origin,
+        subjects=subjects.tolist(),
+        fingerprints=np.array([table.fingerprints[row].min() for row in rows]),
+        preparation=Preparation.fit(method, blocks, people),
+        pairs=None,
+        stranger_scores=np.empty(0),
+    )
+    if method.by_parts:
+        parts = cut_parts(model.preparation.apply(blocks))
+        model.pairs = ViewPairs.fit(
+            parts,
+            people,
+            views,
+            _degrees(view_names),
+            settings.seed,
+            lambda n: progress("Training", n, len(parts) + 1),
+        )
+        del blocks
+        if calibrate:
+            model.stranger_scores = _stranger_scores(table, rows, model, model.pairs)
+        progress("Training", len(parts) + 1, len(parts) + 1)
+    return model

@@ -1,0 +1,152 @@
+"""Protocols as data: which walks train, which are enrolled, and which are probes."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import numpy as np
+
+from gaitid.datasets.layouts import CASIA_A, CASIA_B, CASIA_C
+from gaitid.datasets.walk import Walk, natural_key
+from gaitid.errors import GaitError
+from gaitid.pipeline.settings import Settings, matches_list, read_text, split_list
+
+HALF_SPLITS = 10
+TRAINING_PEOPLE = "1-74"
+_ENROLLED = {
+    CASIA_B: {natural_key(f"nm{dash}{n}") for n in range(1, 5) for dash in ("-", "_", "")},
+    CASIA_C: {natural_key("fn00"), natural_key("fn01")},
+}
+Take = tuple[str, str]  # subject and take: all views of it stay on one side of a split
+
+
+@dataclass
+class Plan:
+    """Each split is the set of enrolled takes. Other takes of the tested people are its probes."""
+
+    splits: list[set[Take]]
+    tested: set[str]
+    training: set[str] = field(default_factory=set)
+    probe_globs: str | None = None
+
+    def is_enrolled(self, walk: Walk, split: int) -> bool:
+        return (walk.subject, walk.take) in self.splits[split]
+
+    def is_probe(self, walk: Walk, split: int) -> bool:
+        wanted = not self.probe_globs or _matches_globs(walk, self.probe_globs)
+        return wanted and walk.subject in self.tested and not self.is_enrolled(walk, split)
+
+
+def _matches_globs(walk: Walk, globs: str) -> bool:
+    names = (walk.sequence.lower(), f"{walk.subject}/{walk.sequence}".lower())
+    return any(fnmatchcase(name, glob.lower()) for name in names for glob in split_list(globs))
+
+
+def _halves(walks: Sequence[Walk], order: Callable[[list[str]], list[str]]) -> set[Take]:
+    takes: dict[str, set[str]] = defaultdict(set)
+    for walk in walks:
+        takes[walk.subject].add(walk.take)
+    return {
+        (subject, take)
+        for subject, own in takes.items()
+        for take in order(sorted(own, key=lambda take: (natural_key(take), take)))[
+            : (len(own) + 1) // 2
+        ]
+    }
+
+
+def _splits(walks: Sequence[Walk], layout: str, settings: Settings) -> list[set[Take]]:
+    def where(enrolled: Callable[[Walk], bool]) -> set[Take]:
+        return {(walk.subject, walk.take) for walk in walks if enrolled(walk)}
+
+    if settings.protocol == "half-split":
+        if settings.gallery:
+            raise GaitError("half-split draws its own galleries; leave out --gallery")
+        rng = np.random.default_rng(settings.seed)
+        return [
+            _halves(walks, lambda takes: rng.permutation(takes).tolist())
+            for _ in range(HALF_SPLITS)
+        ]
+    if globs := settings.gallery:
+        return [where(lambda walk: _matches_globs(walk, globs))]
+    if layout in _ENROLLED:
+        return [where(lambda walk: natural_key(walk.take) in _ENROLLED[layout])]
+    if layout == CASIA_A:
+        everything = where(lambda walk: True)
+        return [
+            {t for t in everything if t[1] != probe} for probe in sorted({w.take for w in walks})
+        ]
+    return [_halves(walks, list)]
+
+
+def read_partition(path: Path, subjects: set[str]) -> tuple[set[str], set[str]]:
+    """Read OpenGait's `{"TRAIN_SET": [...], "TEST_SET": [...]}`. People not in the data are ignored."""
+    try:
+        pairs = json.loads(read_text(path), object_pairs_hook=tuple)
+        table = dict(pairs)
+        sides = [table["TRAIN_SET"], table["TEST_SET"]]
+        plain = all(
+            isinstance(side, list) and all(type(n) in (str, int) for n in side) for side in sides
+        )
+        if not plain or len(table) < len(pairs):
+            raise TypeError
+    except json.JSONDecodeError as error:
+        raise GaitError(f"{path} is not valid JSON: {error}") from None
+    except (KeyError, TypeError, ValueError):
+        raise GaitError(
+            f'{path} must hold one "TRAIN_SET" and one "TEST_SET", each a list of names'
+        ) from None
+    keys = [{natural_key(str(name).strip()) for name in side} for side in sides]
+    training, tested = ({s for s in subjects if natural_key(s) in side} for side in keys)
+    if both := training & tested:
+        raise GaitError(f"{path} puts {min(both)} in both TRAIN_SET and TEST_SET; keep one")
+    return training, tested
+
+
+def _people(subjects: set[str], settings: Settings) -> tuple[set[str], set[str]]:
+    if settings.protocol != "cross-view":
+        if settings.partition:
+            raise GaitError("--partition goes with --protocol cross-view; add that")
+        return set(), subjects
+    if settings.partition:
+        training, tested = read_partition(settings.partition, subjects)
+    else:
+        training = {subject for subject in subjects if matches_list(subject, TRAINING_PEOPLE)}
+        tested = subjects - training
+    if not tested or not (training or settings.model):
+        rule = settings.partition or "cross-view trains on people 001-074 and tests the rest, which"
+        raise GaitError(
+            f"{rule} leaves no one to {'train on' if tested else 'test'}; "
+            "give a --partition file that names people of this data on both sides"
+        )
+    return (set() if settings.model else training), tested
+
+
+def make_plan(walks: Sequence[Walk], layout: str, settings: Settings) -> Plan:
+    """Apply the protocol to the labels alone, so that a hopeless one is refused before any work."""
+    subjects = {walk.subject for walk in walks}
+    if len(subjects) < 2:
+        raise GaitError(
+            f"found only one person ({min(subjects, default='none')}), and recognition needs two; "
+            "give the folder that holds everyone's folders"
+        )
+    training, tested = _people(subjects, settings)
+    own = [walk for walk in walks if walk.subject in tested]
+    plan = Plan(_splits(own, layout, settings), tested, training, settings.probes)
+    enrolled = {subject for split in plan.splits for subject, _ in split}
+    if len(enrolled) < 2:
+        raise GaitError(
+            f"the gallery would hold {len(enrolled)} of the {len(tested)} people to test, and needs two; "
+            f"name its sequences with --gallery, such as --gallery '{own[0].sequence}'"
+        )
+    if not any(
+        w.subject in enrolled and plan.is_probe(w, n) for n in range(len(plan.splits)) for w in own
+    ):
+        raise GaitError(
+            "the split leaves no walk to test; each person needs a sequence outside the gallery "
+            "(see --gallery and --probes)"
+        )
+    return plan

@@ -1,0 +1,99 @@
+"""The stages as steps of a scikit-learn Pipeline. A sample is a walk, so no split can cut one."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from gaitid.arrays import Floats, Ints, Names
+from gaitid.choices import DEFAULT_EROSION, DEFAULT_SKELETON, METHODS
+from gaitid.classifiers.base import ScoringClassifier
+from gaitid.datasets.walk import Skipped, Walk
+from gaitid.errors import GaitError, UnusableWalk
+from gaitid.features.blocks import Blocks, extract_blocks, feature_names
+from gaitid.pipeline.batch import Stages, open_dataset, run_batch
+from gaitid.pipeline.matcher import Matcher
+from gaitid.pipeline.model import Model
+from gaitid.pipeline.settings import Settings
+from gaitid.pipeline.workers import no_progress
+from gaitid.preprocessing.cleanup import CleanWalk, clean_walk
+
+_FUSED = METHODS["fused"]
+
+
+def read_walks(
+    data: str | os.PathLike[str], settings: Settings | None = None
+) -> tuple[list[CleanWalk], list[Walk], list[Skipped]]:
+    """Read and clean the walks under a path, into memory. Give them, their labels and the skipped."""
+    settings = settings or Settings()
+    dataset = open_dataset(data, settings)
+    cleaned, walks = [], []
+    for walk, result in run_batch(Stages(settings).clean, dataset.walks, settings, no_progress, ""):
+        if isinstance(result, UnusableWalk):
+            dataset.skipped.append(Skipped(walk.path, str(result)))
+        else:
+            cleaned.append(result)
+            walks.append(walk)
+    return cleaned, walks, dataset.skipped
+
+
+class _Stateless(TransformerMixin, BaseEstimator):
+    def fit(self, X: Any, y: Any = None) -> Self:
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+
+class Cleanup(_Stateless):
+    """Arrays of frames, each (frames, height, width), to `CleanWalk`s."""
+
+    def __init__(self, repair: bool = True, erosion: float = DEFAULT_EROSION) -> None:
+        self.repair = repair
+        self.erosion = erosion
+
+    def transform(self, X: Iterable[Any]) -> list[CleanWalk]:
+        return [clean_walk(frames, self.repair, self.erosion) for frames in X]
+
+
+class Features(_Stateless):
+    """`CleanWalk`s to a matrix of the given blocks, side by side. The default blocks are `fused`'s."""
+
+    def __init__(
+        self, blocks: Sequence[str] = _FUSED.blocks, skeleton: str = DEFAULT_SKELETON
+    ) -> None:
+        self.blocks = blocks
+        self.skeleton = skeleton
+
+    def transform(self, X: Iterable[CleanWalk]) -> Floats:
+        rows = [list(extract_blocks(walk, self.blocks, self.skeleton).values()) for walk in X]
+        if not all(len(vector) for row in rows for vector in row):
+            raise GaitError("aligned walks have no true size; leave out the block 'size'")
+        return np.array([np.concatenate(row, dtype=np.float32) for row in rows])
+
+    def get_feature_names_out(self, input_features: Any = None) -> Names:
+        return np.array([name for block in self.blocks for name in feature_names(block)], object)
+
+
+class FusedClassifier(ScoringClassifier):
+    """The default recogniser, on what `Features()` gives. `model` is a `Model`, or None."""
+
+    def __init__(self, model: Model | None = None) -> None:
+        self.model = model
+
+    def _blocks(self, X: Floats) -> Blocks:
+        names = self.model.blocks if self.model else _FUSED.blocks
+        ends = np.cumsum([len(feature_names(block)) for block in names])
+        if X.shape[1] != ends[-1]:
+            raise GaitError(
+                f"expected the {ends[-1]:,} columns of Features({list(names)}), not {X.shape[1]:,}"
+            )
+        return dict(zip(names, np.split(X.astype(np.float32), ends[:-1], axis=1), strict=True))
+
+    def _fit(self, X: Floats, labels: Ints) -> None:
+        self.matcher_ = Matcher.enrol(_FUSED, self._blocks(X), labels, model=self.model)
+
+    def _scores(self, X: Floats) -> Floats:
+        return self.matcher_.scores(self._blocks(X))["knn"]

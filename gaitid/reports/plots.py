@@ -1,0 +1,97 @@
+"""The reports' charts."""
+
+import io
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure as Canvas
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
+
+from gaitid.reports.document import Figure
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8b5a2b")
+_STYLE: Any = {
+    "text.parse_math": False,  # names are text, even with a dollar sign
+    "svg.fonttype": "none",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "legend.frameon": False,
+}
+
+
+@contextmanager
+def drawing(width: float, height: float) -> Iterator[Canvas]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the browser has the fonts
+        yield Canvas(figsize=(width, height), layout="constrained")
+
+
+def _finished(title: str, canvas: Canvas) -> Figure:
+    content = io.BytesIO()
+    canvas.savefig(content, format="svg", metadata={"Date": None})
+    return Figure(title, content.getvalue())
+
+
+def line_chart(
+    title: str,
+    labels: tuple[str, str],
+    lines: Mapping[str, Sequence[Sequence[float]]],
+    log_x: bool = False,
+    marks: Sequence[tuple[float, float, str]] = (),
+) -> Figure:
+    """Each line is x, y and optionally error bars. `marks` are labelled single points."""
+    with drawing(5.2, 3.3) as canvas:
+        axes = canvas.subplots()
+        for name, (x, y, *errors) in lines.items():
+            axes.errorbar(
+                x, y, errors[0] if errors else None, label=name, capsize=2, elinewidth=0.7
+            )
+        for (x_value, y_value, name), marker in zip(marks, "*sD^", strict=False):
+            axes.plot(x_value, y_value, marker, color="black", markersize=5, label=name, zorder=5)
+        if log_x:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
+            axes.xaxis.set_minor_formatter("")
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+            axes.yaxis.set_major_formatter(ScalarFormatter(useOffset=False))
+        axes.set(xlabel=labels[0], ylabel=labels[1], ylim=(min(axes.get_ylim()[0], 95), 100.5))
+        axes.grid(alpha=0.25)
+        axes.legend(loc="lower right")
+        return _finished(title, canvas)
+
+
+def bar_chart(title: str, groups: Sequence[str], bars: Sequence[str], rates: Any) -> Figure:
+    """`rates` has a row per group and a column per bar."""
+    with drawing(5.2, 2.7) as canvas:
+        axes = canvas.subplots()
+        width, heights = 0.85 / len(bars), np.array(rates, float)
+        for n, name in enumerate(bars):
+            axes.bar(
+                np.arange(len(groups)) + (n - (len(bars) - 1) / 2) * width,
+                heights[:, n],
+                width,
+                label=name,
+            )
+        axes.set_xticks(range(len(groups)), groups)
+        axes.set(xlabel="Person", ylabel="Recognised (%)", ylim=(0, 100))
+        canvas.legend(loc="outside upper center", ncols=6, columnspacing=0.8, handlelength=1)
+        return _finished(title, canvas)
+
+
+def chosen_pixels(title: str, image: Any, chosen: Mapping[str, Sequence[int]]) -> Figure:
+    with drawing(2.1 * len(chosen), 2.4) as canvas:
+        for axes, (name, pixels) in zip(
+            canvas.subplots(1, len(chosen), squeeze=False)[0], chosen.items(), strict=True
+        ):
+            rows, columns = np.divmod(pixels, 64)
+            axes.imshow(image, cmap="gray")
+            axes.scatter(columns, rows, s=6, color="#ff7f2a", marker="s", linewidths=0)
+            axes.set(title=name, xticks=[], yticks=[])
+        return _finished(title, canvas)
