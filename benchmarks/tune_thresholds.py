@@ -1,44 +1,53 @@
 """Measure what strangers score against small galleries, on CASIA-B people 001-074.
 
-    python benchmarks/tune_thresholds.py CASIA_B > thresholds.json
+    python benchmarks/tune_thresholds.py CASIA_B
 
-The output replaces gaitid/pipeline/gallery/thresholds.json.
+The printed weights go in gaitid/pipeline/gallery/threshold.py.
 """
 
-import json
 import sys
-from statistics import NormalDist
+from itertools import product
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy.optimize import minimize
 
 from gaitid import Settings, extract
-from gaitid.arrays import Floats, Names
-from gaitid.features.blocks import Blocks
+from gaitid.arrays import Floats, Ints, Names
+from gaitid.features.blocks import Blocks, take
 from gaitid.pipeline.gallery.samples import MIN_FRAMES
-from gaitid.pipeline.gallery.threshold import take
+from gaitid.pipeline.gallery.threshold import gallery_terms
 from gaitid.pipeline.matcher import Matcher
 
 SETTINGS = Settings(subjects="1-74", conditions="nm")
-PEOPLE, WALKS = [1, 2, 3, 5, 9, 10, 25, 50], [1, 2, 4]
+PEOPLE, WALKS = (1, 2, 3, 5, 12, 25, 50), (1, 2, 4)
 
 
-def strangers_best(
-    blocks: Blocks, subjects: Names, numbers: Floats, people: int, walks: int
-) -> Floats:
-    rng, best = np.random.default_rng([people, walks]), []
-    for _ in range(max(24 // people, 3)):
-        order = rng.permutation(np.unique(subjects))
-        gallery = np.isin(subjects, order[:people]) & (numbers <= walks)
-        if gallery.any():
+def one_view(blocks: Blocks, subjects: Names, numbers: Ints, seed: int) -> Floats:
+    """A row per stranger and gallery: the best score, the row's weight, and the gallery's terms."""
+    rng, rows = np.random.default_rng(seed), []
+    for people, walks in product(PEOPLE, WALKS):
+        repeats = max(36 // people, 2)
+        for _ in range(repeats):
+            order = rng.permutation(np.unique(subjects[numbers == 1]))
+            gallery = np.isin(subjects, order[:people]) & (numbers <= walks)
             matcher = Matcher.enrol(SETTINGS.preset, take(blocks, gallery), subjects[gallery])
-            strangers = np.isin(subjects, order[people:]) & (numbers == 5)
-            best.append(matcher.scores(take(blocks, strangers))["knn"].max(1))
-    return np.concatenate(best)
+            strangers = np.isin(subjects, order[people : people + 40]) & (numbers == 5)
+            best = matcher.scores(take(blocks, strangers))["knn"].max(1)
+            terms = gallery_terms(take(blocks, gallery), people)
+            rows += [[score, 1 / repeats / len(best), *terms] for score in best]
+    return np.array(rows)
 
 
-def one_view(blocks: Blocks, subjects: Names, numbers: Floats) -> list[Floats]:
-    return [strangers_best(blocks, subjects, numbers, n, m) for m in WALKS for n in PEOPLE]
+def quantile_regression(rows: Floats, quantile: float) -> Floats:
+    scores, weights, terms = rows[:, 0], rows[:, 1], rows[:, 2:]
+
+    def pinball(coefficients: Floats) -> tuple[float, Floats]:
+        errors = scores - terms @ coefficients
+        slopes = weights * (quantile - (errors < 0))
+        return slopes @ errors, -slopes @ terms
+
+    return minimize(pinball, np.linalg.lstsq(terms, scores)[0], jac=True, method="BFGS").x
 
 
 def main() -> None:
@@ -47,26 +56,16 @@ def main() -> None:
     numbers = np.array([int(walk.sequence[-2:]) for walk in table.walks])
     views = table.labels("view")
     results = Parallel(-1)(
-        delayed(one_view)(table.rows(rows), table.labels("subject")[rows], numbers[rows])
-        for rows in (np.flatnonzero(long_enough & (views == view)) for view in np.unique(views))
+        delayed(one_view)(table.rows(rows), table.labels("subject")[rows], numbers[rows], seed)
+        for seed, view in enumerate(np.unique(views))
+        for rows in [np.flatnonzero(long_enough & (views == view))]
     )
-    # No view may pass 1.5%, however far below 1% the others then fall.
-    cells = list(zip(*results, strict=True))
-    level = [
-        max(np.quantile(np.concatenate(c), 0.99), *(np.quantile(v, 0.985) for v in c))
-        for c in cells
-    ]
-    tails = np.array([np.quantile(np.concatenate(c), [0.9, 0.999]) for c in cells])
-    spread = np.ptp(tails, axis=1) / (NormalDist().inv_cdf(0.999) - NormalDist().inv_cdf(0.9))
-    grids = {"at_one_percent": level, "spread": spread}
-    rounded = {
-        k: np.reshape(v, (len(WALKS), -1)).astype(float).round(3).tolist() for k, v in grids.items()
-    }
-    lines = [
-        f'  "{k}": {json.dumps(v)}'
-        for k, v in {"people": PEOPLE, "walks": WALKS, **rounded}.items()
-    ]
-    print("{\n" + ",\n".join(lines) + "\n}")
+    for name, quantile in (("TEN", 0.9), ("ONE", 0.99)):
+        weights = quantile_regression(np.concatenate(results), quantile)
+        print(f"_AT_{name}_PERCENT = {tuple(weights.round(4).tolist())}")
+    for view, rows in zip(np.unique(views), results, strict=True):
+        named = np.average(rows[:, 0] >= rows[:, 2:] @ weights, weights=rows[:, 1])
+        print(f"# view {view}: leg motion {rows[:, -2].mean():.2f}, {named:.1%} of strangers named")
 
 
 if __name__ == "__main__":

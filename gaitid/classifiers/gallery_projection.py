@@ -41,8 +41,10 @@ def _fit_part(walks: Floats, templates: Ints, people: int) -> tuple[Floats, Floa
     within, means = walks - means[templates], means - centre
     freedom = len(walks) - len(means)
     noise = float(np.vdot(within, within)) / freedom if freedom else _USUAL_NOISE * energy
-    if len(means) > 1:
-        noise = min(noise, 0.5 * float(np.vdot(means, means)) / (len(means) - 1))
+    if len(means) > 1:  # where people differ little, their walks must differ less
+        noise = min(
+            noise, (0.5 if freedom else 0.2) * float(np.vdot(means, means)) / (len(means) - 1)
+        )
     noise = max(noise, 1e-5 * energy)
 
     # With scatter S = R'R, the whitened product is x'y - (Ux)'(Uy): no matrix of features squared.

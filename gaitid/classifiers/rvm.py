@@ -125,24 +125,22 @@ class RVM(ScoringClassifier):
 
     def predict_proba(self, X: Any) -> Floats:
         """Each person's own probability, scaled so that a walk's sum to one."""
-        odds = self.decision_function(X)
-        return softmax(
-            log_expit(np.column_stack([-odds, odds]) if odds.ndim == 1 else odds), axis=1
-        )
+        return softmax(log_expit(self.scores(X)), axis=1)
 
 
 class ReferenceRVM(ScoringClassifier):
     """sklearn-rvm's expectation-maximisation RVM, one machine per person. Slow."""
 
-    def __init__(self, gamma: float = 1.0) -> None:
+    def __init__(self, gamma: float = 1.0, steps: int = 100) -> None:
         self.gamma = gamma
+        self.steps = steps
 
     def _fit(self, X: Floats, labels: Ints) -> None:
         from sklearn_rvm import EMRVC
 
         self.machines_ = []
         for person in range(len(self.classes_)):
-            machine = EMRVC(kernel="rbf", gamma=self.gamma / typical_square(X), max_iter=100)
+            machine = EMRVC(kernel="rbf", gamma=self.gamma / typical_square(X), max_iter=self.steps)
             try:
                 with warnings.catch_warnings(action="ignore"):
                     machine.fit(X, labels == person).predict_proba(X[:1])

@@ -16,6 +16,8 @@ from gaitid.features.information import class_means
 
 _COMPONENTS, _DIMENSIONS, _VIEW_COMPONENTS = 512, 96, 24
 _SHRINKAGE, _BETWEEN_SHRINKAGE = 0.03, 0.5
+_DOUBT = 0.5
+_LIKENESS = (0.2, 0.35)  # from the first a gallery starts to move the centre, up to its own mean
 _VIEW_REACH, _FAR_VIEW_WEIGHT = 12.6, 0.03  # degrees, and the least that any view counts
 
 
@@ -50,7 +52,7 @@ def _discriminant(total: Floats, between: Floats) -> Floats:
         :, -_DIMENSIONS:
     ]
     result = solve_triangular(root, axes, lower=True, trans="T", check_finite=False)
-    return result / (np.abs(result).max() or 1)
+    return result
 
 
 def _fit_pairs(reduced: Floats, people: Ints, views: Ints, closeness: Floats) -> Floats:
@@ -67,12 +69,16 @@ def _fit_pairs(reduced: Floats, people: Ints, views: Ints, closeness: Floats) ->
     for a, b in zip(*np.tril_indices(count), strict=True):
         weights = (np.maximum(closeness[a], closeness[b]) + _FAR_VIEW_WEIGHT).astype(np.float32)
         between = np.tensordot(weights, sums, 1) / np.sqrt(weights @ walks)[:, None]
-        projections.append(_discriminant(np.tensordot(weights, scatters, 1), between))
+        projection = _discriminant(np.tensordot(weights, scatters, 1), between)
+        # Scaled so that the typical person lies at a distance of one from the centre.
+        typical = np.linalg.norm(between @ projection) / np.sqrt((weights @ walks).sum())
+        projections.append(projection / max(typical, 1e-4 * np.abs(projection).max(), 1e-30))
     return np.array(projections, np.float16)
 
 
-def _unit(vectors: Floats) -> Floats:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
+def _unit(vectors: Floats, doubt: float) -> Floats:
+    lifted = np.column_stack([vectors, np.full(len(vectors), np.sqrt(doubt), np.float32)])
+    return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)
 
 
 @dataclass
@@ -145,14 +151,42 @@ class ViewPairs:
 
 @dataclass
 class ViewPairTemplates:
-    """A gallery under a `ViewPairs` model: a template per person and estimated view."""
+    """A gallery under a `ViewPairs` model: a template per person and estimated view.
+
+    Before a camera that the model never saw, everyone lies to one side of its centre, and so looks
+    alike. Cosines are then taken about the gallery's own centre, as they are in a gallery too small
+    to tell. As in `GalleryProjection`, one more coordinate holds the doubt about that centre.
+    """
 
     model: ViewPairs
+    centres: list[Floats]
     templates: list[Floats]
     views: Ints
+    doubt: float
     _projected: dict[tuple[int, int, int], tuple[Floats, Floats]] = field(
         default_factory=dict, init=False
     )
+
+    @classmethod
+    def fit(cls, model: ViewPairs, parts: Sequence[Floats], people: Ints) -> tuple[Self, Ints]:
+        """Also give each template's person."""
+        reduced, views = model.reduce(parts)
+        kinds, templates = np.unique(np.column_stack([people, views]), axis=0, return_inverse=True)
+        means = [class_means(part, templates) for part in reduced]
+        uncentred = cls(model, [], means, kinds[:, 1], 0.0)
+        share = float(np.interp(uncentred._likeness(), _LIKENESS, [0, 1]))
+        centres = [share * part.mean(0) for part in means]
+        centred = [part - centre for part, centre in zip(means, centres, strict=True)]
+        return cls(model, centres, centred, kinds[:, 1], _DOUBT / float(people.max() + 1)), kinds[
+            :, 0
+        ]
+
+    def _likeness(self) -> float:
+        """The mean cosine between templates of one view, each with itself included."""
+        views, counts = np.unique(self.views, return_counts=True)
+        view = views[counts.argmax()]
+        units = (self._pair(part, view, view)[1] for part in range(len(self.templates)))
+        return float(np.mean([np.square(unit.mean(0)).sum() for unit in units]))
 
     def _pair(self, part: int, a: int, b: int) -> tuple[Floats, Floats]:
         if (part, a, b) not in self._projected:
@@ -160,7 +194,7 @@ class ViewPairTemplates:
             projection = self.model.projections[part][pair].astype(np.float32)
             self._projected[part, a, b] = (
                 projection,
-                _unit(self.templates[part][self.views == b] @ projection),
+                _unit(self.templates[part][self.views == b] @ projection, self.doubt),
             )
         return self._projected[part, a, b]
 
@@ -170,10 +204,10 @@ class ViewPairTemplates:
         for part, walks in enumerate(reduced):
             result = np.empty((len(walks), len(self.views)), np.float32)
             for a in np.unique(views):
-                own = walks[views == a]
+                own = walks[views == a] - self.centres[part]
                 for b in np.unique(self.views):
                     projection, templates = self._pair(part, a, b)
                     result[np.ix_(views == a, self.views == b)] = (
-                        _unit(own @ projection) @ templates.T
+                        _unit(own @ projection, self.doubt) @ templates.T
                     )
             yield result

@@ -9,6 +9,7 @@ from gaitid.arrays import Image
 
 _LEAST_CONTRAST = 9  # grey levels
 _CHANGED = 18
+_DEEPEST_SHADE = 0.78  # of the light; anything darker is taken for clothes
 
 
 def _disc(size: int) -> Image:
@@ -83,10 +84,22 @@ def camera_moves(samples: Sequence[Image]) -> bool:
     return bool(shares) and bool(np.median(shares) > 0.55)
 
 
+def _contrast(frame: Image, background: Image) -> Image:
+    """How far each pixel is from the background. In colour, mild shade does not count."""
+    sample = background[::8, ::8]
+    if np.abs(np.diff(sample.astype(np.int16))).mean() < 1.5:
+        return _difference(frame, background)
+    grey, usual = (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in (frame, background))
+    light = cv2.max(cv2.divide(grey, usual, scale=255), round(255 * _DEEPEST_SHADE))
+    shaded = cv2.multiply(background, cv2.merge([light] * 3), scale=1 / 255)
+    return cv2.min(
+        cv2.convertScaleAbs(_difference(frame, shaded), alpha=1.6), _difference(frame, background)
+    )
+
+
 def foreground(frame: Image, background: Image) -> tuple[Image, Image]:
     """Mask what differs from the background, without specks. Also give the contrast."""
-    background = _lit_like(background, frame)
-    contrast = cv2.GaussianBlur(_difference(frame, background), (3, 3), 0)
+    contrast = cv2.GaussianBlur(_contrast(frame, _lit_like(background, frame)), (3, 3), 0)
     floor = max(_LEAST_CONTRAST, 3.2 * _middle(contrast))
     # An edge lies partway up its own step, so that dark clothes do not come out fatter than pale.
     limit = cv2.max(
@@ -96,6 +109,14 @@ def foreground(frame: Image, background: Image) -> tuple[Image, Image]:
     mask = cv2.morphologyEx(
         cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)), cv2.MORPH_CLOSE, _disc(3)
     )
+    # A hole is clothing that matches the ground, unless it lies between the legs.
+    outlines, family = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    for outline, (*_, parent) in zip(outlines, family[0] if outlines else (), strict=True):
+        if parent >= 0:
+            _, top, _, height = cv2.boundingRect(outlines[parent])
+            _, y, _, rows = cv2.boundingRect(outline)
+            if y + rows < top + 0.65 * height and cv2.contourArea(outline) < 0.02 * height**2:
+                cv2.drawContours(mask, [outline], -1, 255, cv2.FILLED)
     return mask, contrast
 
 

@@ -1,7 +1,7 @@
 """Follow figures from frame to frame, and cut their paths into passes."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -27,6 +27,11 @@ class Figure(NamedTuple):
     @property
     def centre(self) -> float:
         return self.x + self.mask.shape[1] / 2
+
+    def window(self, left: int = 0, top: int = 0) -> tuple[slice, slice]:
+        """Where the mask lies in a picture whose corner is at `left` and `top`."""
+        height, width = self.mask.shape
+        return np.s_[self.y - top : self.y - top + height, self.x - left : self.x - left + width]
 
 
 def find_figures(number: int, frame: Image, mask: Image, contrast: Image) -> list[Figure]:
@@ -54,7 +59,7 @@ def find_figures(number: int, frame: Image, mask: Image, contrast: Image) -> lis
             continue
         own = without_shadow(mask[top:bottom, left:right], contrast[top:bottom, left:right])
         x, y, width, height = cv2.boundingRect(own)
-        if height >= least and width < 1.2 * height:
+        if height >= least and 0.1 * height < width < 1.2 * height:
             own, left, top = own[y : y + height, x : x + width].copy(), left + x, top + y
             pixels = frame[top : top + height, left : left + width]
             rows = pairwise(np.linspace(0, height, _COLOUR_BANDS + 1).astype(int))
@@ -63,46 +68,86 @@ def find_figures(number: int, frame: Image, mask: Image, contrast: Image) -> lis
     return figures
 
 
+def _joined(pieces: list[Figure]) -> Figure:
+    largest = max(pieces, key=lambda piece: len(piece.mask))
+    left, top = min(piece.x for piece in pieces), min(piece.y for piece in pieces)
+    bottom, right = np.max(
+        [np.add(piece.mask.shape, (piece.y, piece.x)) for piece in pieces], axis=0
+    )
+    mask = np.zeros((bottom - top, right - left), np.uint8)
+    for piece in pieces:
+        mask[piece.window(left, top)] |= piece.mask
+    return largest._replace(x=left, y=top, mask=mask)
+
+
 @dataclass(eq=False)
 class _Track:
-    figures: list[Figure] = field(default_factory=list)
+    figures: list[Figure]
     crowd: bool = False  # two people whose outlines touch
+    idle: int = 0
+
+    @property
+    def height(self) -> int:
+        return max(len(figure.mask) for figure in self.figures[-5:])
+
+    def distance(self, figure: Figure) -> float:
+        return abs(figure.centre - self.figures[-1].centre)
 
     def meets(self, figure: Figure) -> bool:
         last = self.figures[-1]
         (height, width), (own_height, own_width) = figure.mask.shape, last.mask.shape
         rows = min(figure.y + height, last.y + own_height) - max(figure.y, last.y)
-        reach = (width + own_width) / 2 + 0.02 * height * (figure.frame - last.frame)
-        return abs(figure.centre - last.centre) < reach and rows > 0.35 * max(height, own_height)
+        reach = (width + own_width) / 2 + 0.03 * self.height * (1 + self.idle)
+        return self.distance(figure) < reach and rows > -0.2 * self.height
+
+    def next_figure(self, near: list[Figure]) -> Figure | None:
+        """Join what lies on the track's way. None if that is two people, side by side."""
+        main = max(near, key=lambda figure: len(figure.mask))
+        aside = [f for f in near if abs(f.centre - main.centre) > 0.22 * self.height]
+        if any(len(figure.mask) > 0.7 * self.height for figure in aside):
+            return None
+        return _joined([f for f in near if not any(f is other for other in aside)])
+
+
+def _advance(tracks: list[_Track], figures: list[Figure]) -> list[_Track]:
+    """The tracks that go on. One ends where it meets another: who is who after is a guess."""
+    near: dict[_Track, list[Figure]] = {track: [] for track in tracks}
+    going_on = []
+    for figure in figures:
+        owners = sorted((t for t in tracks if t.meets(figure)), key=lambda t: -t.height)
+        people = [
+            t for t in owners if len(t.figures) >= _MIN_FRAMES and t.height > 0.6 * owners[0].height
+        ]
+        # Each of two close people has a figure of their own; two who touch share one.
+        people = [
+            t for t in people if figure is min(filter(t.meets, figures), key=t.distance)
+        ] or people[:1]
+        if len(people) > 1:
+            for track in people:
+                track.idle = _MAX_GAP
+            going_on.append(_Track([figure], crowd=True))
+        elif owners:
+            near[(people or owners)[0]].append(figure)
+        else:
+            going_on.append(_Track([figure]))
+    for track, own in near.items():
+        figure = track.next_figure(own) if own and len(track.figures) < _MAX_FRAMES else None
+        if figure:
+            track.figures, track.idle = [figure] if track.crowd else [*track.figures, figure], 0
+        if figure or (not own and track.idle < _MAX_GAP):
+            track.idle += not figure
+            going_on.append(track)
+        else:
+            going_on += [_Track([piece]) for piece in own]
+    return going_on
 
 
 def _tracks(frames: Iterable[list[Figure]]) -> Iterator[list[Figure]]:
-    """A track ends where it meets another: who is who afterwards would be a guess."""
     tracks: list[_Track] = []
-    idle: dict[_Track, int] = {}
     for figures in frames:
-        links = {
-            track: [n for n, figure in enumerate(figures) if track.meets(figure)]
-            for track in tracks
-        }
-        going_on = [track for track in tracks if not links[track] and idle[track] < _MAX_GAP]
-        idle = {track: idle[track] + 1 for track in going_on}
-        for n, figure in enumerate(figures):
-            owners = [track for track in tracks if n in links[track]]
-            settled = [track for track in owners if len(track.figures) >= _MIN_FRAMES] or owners[:1]
-            alone = len(settled) == 1 and len(links[settled[0]]) == 1
-            if alone and (len(settled[0].figures) < _MAX_FRAMES or settled[0].crowd):
-                track = settled[0]
-            else:
-                track = _Track(crowd=len(settled) > 1 and all(len(links[t]) == 1 for t in settled))
-            if track.crowd:
-                track.figures.clear()
-            track.figures.append(figure)
-            going_on.append(track)
-            idle[track] = 0
-        yield from (track.figures for track in tracks if track not in idle and not track.crowd)
-        tracks = going_on
-    yield from (track.figures for track in tracks if not track.crowd)
+        before, tracks = tracks, _advance(tracks, figures)
+        yield from (track.figures for track in before if track not in tracks)
+    yield from (track.figures for track in tracks)
 
 
 def _turns(path: Floats) -> list[int]:
@@ -127,7 +172,7 @@ def find_passes(frames: Iterable[list[Figure]]) -> Iterator[list[Figure]]:
         heights = cv2.medianBlur(np.array([len(f.mask) for f in figures], np.float32), 5).ravel()
         across = np.array([figure.centre for figure in figures]) / (0.5 * np.median(heights))
         nearness = np.log(heights) / 0.25
-        path = across if np.ptp(across) > np.ptp(nearness) else nearness
+        path = across if np.ptp(across) > min(np.ptp(nearness), 2) else nearness
         for start, end in pairwise([0, *_turns(path), len(figures)]):
             if end - start >= _MIN_FRAMES and np.ptp(path[start:end]) > 0.4:
                 yield figures[start:end]

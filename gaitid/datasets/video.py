@@ -100,7 +100,7 @@ def _empty_scene(path: Path, clip: Clip) -> Image:
 def _masks(figures: list[Figure], shape: tuple[int, int]) -> Iterator[Image]:
     for figure in figures:
         mask = np.zeros(shape, np.uint8)
-        mask[figure.y :, figure.x :][: len(figure.mask), : figure.mask.shape[1]] = figure.mask
+        mask[figure.window()] = figure.mask
         yield mask
 
 

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from gaitid.arrays import Floats, Image
+from gaitid.arrays import Bools, Floats, Image, Ints
 from gaitid.choices import BLOCKS, DEFAULT_SKELETON
 from gaitid.errors import require_one_of
 from gaitid.features.angles import angle_features, size_features
@@ -19,6 +19,10 @@ from gaitid.preprocessing.energy import frame_difference_energy_images
 
 IMAGE_BLOCKS = ("symmetry", "gei", "fdei")
 Blocks = dict[str, Floats]  # block name to an array of (walks, features), or to one vector
+
+
+def take(blocks: Blocks, rows: Bools | Ints | slice) -> Blocks:
+    return {name: np.asarray(block[rows]) for name, block in blocks.items()}
 
 
 class _Measurer:

@@ -84,9 +84,11 @@ class GaussianInformation:
         self.relevance = np.log(variances[0] / variances[1]) / 2
 
     def overlap(self, chosen: int) -> tuple[Floats, Floats]:
+        # Among thousands of pairs, chance alone gives correlations of several standard errors,
+        # and a sum over the selected features would follow them. So that much is taken off each.
+        chance = 4.5 / np.sqrt(self.freedom[1])
         plain, given = (
-            # Unrelated features still show a squared correlation of 1 / freedom: take it off.
-            -np.log1p(-((centred[:, chosen] @ centred) ** 2)) / 2 - 0.5 / freedom
-            for centred, freedom in zip((self.total, self.within), self.freedom, strict=True)
+            -np.log1p(-((np.abs(centred[:, chosen] @ centred) - chance).clip(0) ** 2)) / 2
+            for centred in (self.total, self.within)
         )
         return plain, given

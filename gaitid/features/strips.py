@@ -146,6 +146,20 @@ def strip_features(frames: Image) -> Floats:
     return np.sqrt(np.hstack([part.reshape(BANDS, -1) for part in bands])).ravel()
 
 
+def leg_motion(vectors: Floats) -> Floats:
+    """For each row, how much the lower legs' edges move: about 0.3 from the front, 1 from the side."""
+    edges = vectors.reshape(len(vectors), BANDS, -1)[:, -4:, : np.prod(_EDGE_SHAPE)]
+    energy = np.square(edges, dtype=np.float32).reshape(len(vectors), 8, 3, -1).sum((1, 3))
+    return energy[:, 1:].sum(1) / (energy[:, 0] + 1e-9)
+
+
+def strip_distance(first: Floats, second: Floats) -> float:
+    """The squared distance as a share of the squared length, mirrored or not, whichever is less."""
+    first, second = first.astype(np.float32), second.astype(np.float32)
+    distance = min(np.square(first - own).sum() for own in (second, second[strip_mirror()]))
+    return float(2 * distance / (first @ first + second @ second))
+
+
 @cache
 def strip_names() -> list[str]:
     """Directions are those of the brightness gradient, in degrees clockwise from the right."""

@@ -33,12 +33,7 @@ def size_limit() -> int:
 def code_version(*stages: str) -> str:
     """A hash of the stages' source, so that no edit or upgrade can meet a stale entry."""
     package = Path(__file__).parent.parent
-    files = sorted(
-        file
-        for stage in stages
-        for file in (package / stage).rglob("*")
-        if file.suffix in (".py", ".json")
-    )
+    files = sorted(file for stage in stages for file in (package / stage).rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 

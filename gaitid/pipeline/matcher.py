@@ -16,7 +16,6 @@ from gaitid.classifiers.registry import FittedClassifier
 from gaitid.classifiers.view_pairs import ViewPairs, ViewPairTemplates
 from gaitid.errors import GaitError
 from gaitid.features.blocks import Blocks
-from gaitid.features.information import class_means
 from gaitid.features.strips import strip_mirror
 from gaitid.pipeline.parts import cut_parts, part_weights
 from gaitid.pipeline.preparation import Preparation
@@ -41,18 +40,12 @@ class PartSimilarity:
         parts = cut_parts(blocks)
         projection: GalleryProjection | ViewPairTemplates
         if pairs:
-            reduced, views = pairs.reduce(parts)
-            _, first, templates = np.unique(
-                people * len(pairs.closeness) + views, return_index=True, return_inverse=True
-            )
-            projection = ViewPairTemplates(
-                pairs, [class_means(r, templates) for r in reduced], views[first]
-            )
+            projection, owners = ViewPairTemplates.fit(pairs, parts, people)
         else:
             templates = group_similar(blocks["strips"], people) if "strips" in blocks else people
-            first = np.unique(templates, return_index=True)[1]
+            owners = people[np.unique(templates, return_index=True)[1]]
             projection = GalleryProjection.fit(parts, templates, people.max() + 1)
-        starts = np.unique(people[first], return_index=True)[1]
+        starts = np.unique(owners, return_index=True)[1]
         return cls(projection, part_weights(list(blocks), pairs is not None), starts)
 
     def by_part(self, blocks: Blocks) -> Iterator[Floats]:

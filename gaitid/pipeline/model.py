@@ -1,6 +1,7 @@
 """A model: what is learned from people who are not enrolled. Its file is `.npz` plus JSON."""
 
 import os
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,11 +12,12 @@ from gaitid.arrays import Floats, Ints, Names
 from gaitid.classifiers.view_pairs import ViewPairs
 from gaitid.datasets.walk import natural_key
 from gaitid.errors import GaitError
+from gaitid.features.blocks import take
 from gaitid.pipeline.matcher import PartSimilarity
 from gaitid.pipeline.parts import cut_parts
 from gaitid.pipeline.preparation import Preparation
 from gaitid.pipeline.settings import Settings
-from gaitid.pipeline.table import FeatureTable, chunks
+from gaitid.pipeline.table import FeatureTable
 from gaitid.pipeline.workers import Progress, no_progress
 from gaitid.storage import DAMAGED, flatten, pack, restore, unpack, write_whole
 
@@ -23,7 +25,7 @@ FORMAT = 1
 MAX_VIEWS = 20
 # The settings that shape features, and so must be the same in training and in use.
 FEATURE_SETTINGS = ("method", "blocks", "select", "keep", "skeleton", "repair", "erosion")
-TAIL = 10 ** -np.linspace(0.3, 3, 10)  # the shares at which strangers' scores are recorded
+_GALLERY_SIZES = (1, 3, 8, 20, 60)
 
 
 @dataclass
@@ -35,7 +37,7 @@ class Model:
     fingerprints: Ints  # one frame of each training walk, to know the people under other names
     preparation: Preparation
     pairs: ViewPairs | None
-    stranger_scores: Floats  # what the shares in `TAIL` of same-view comparisons exceed
+    stranger_scores: Floats  # rows of a gallery size, and what 10% and 1% of strangers pass
 
     def applied_to(self, settings: Settings) -> Settings:
         return settings.adopting(self.settings, "the model was trained")
@@ -84,28 +86,35 @@ class Model:
         return cls.from_bytes(Path(path).read_bytes(), path)
 
 
-def _stranger_scores(table: FeatureTable, rows: Ints, model: Model, pairs: ViewPairs) -> Floats:
-    """Fit again without a third of the people, and compare those with each other, view by view."""
+def _stranger_scores(
+    table: FeatureTable, rows: Ints, model: Model, pairs: ViewPairs, seed: int
+) -> Floats:
+    """Fit again without a third of the people, and try those against galleries of each other."""
     people = np.unique(table.labels("subject")[rows], return_inverse=True)[1]
+    views, rng = table.labels("view")[rows], np.random.default_rng(seed)
     held = (people % 3 == 2) & (people < 300)
-    if len(set(people[held])) < 2:
-        return np.ones(len(TAIL))  # too few people to tell: the gallery's own checks decide
-    views = table.labels("view")[rows]
-
-    def prepared(chosen: Ints) -> dict[str, Floats]:
-        return model.preparation.apply(table.rows(chosen))
-
-    pairs = pairs.refitted(
-        cut_parts(prepared(rows[~held])), np.unique(people[~held], return_inverse=True)[1]
-    )
-    scores = []
+    rest = np.unique(people[~held], return_inverse=True)[1]
+    pairs = pairs.refitted(cut_parts(model.preparation.apply(table.rows(rows[~held]))), rest)
+    best = defaultdict(list)
     for view in np.unique(views[held]):
         chosen = held & (views == view)
-        own = np.unique(people[chosen], return_inverse=True)[1]
-        similarity = PartSimilarity.fit(prepared(rows[chosen]), own, pairs)
-        matrix = np.vstack([similarity.scores(prepared(part)) for part in chunks(rows[chosen])])
-        scores.append(matrix[own[:, None] != np.arange(matrix.shape[1])])
-    return np.quantile(np.concatenate([*scores, [0]]), 1 - TAIL)
+        blocks, own = model.preparation.apply(table.rows(rows[chosen])), people[chosen]
+        for size in (size for size in _GALLERY_SIZES if size < len(set(own))):
+            for _ in range(max(6 // size, 2)):
+                enrolled = np.isin(own, rng.choice(np.unique(own), size, replace=False))
+                numbers = np.unique(own[enrolled], return_inverse=True)[1]
+                similarity = PartSimilarity.fit(take(blocks, enrolled), numbers, pairs)
+                best[size] += similarity.scores(take(blocks, ~enrolled)).max(1).tolist()
+    if not best:
+        raise GaitError("no view shows enough of the people; train on walks from shared views")
+    middle, lenient, strict = np.transpose(
+        [np.quantile(s, [0.5, 0.9, 0.99]) for s in best.values()]
+    )
+    # A few people hold few look-alikes, so the tail is at least what a normal curve would give.
+    levels = np.column_stack(
+        [list(best), lenient, np.maximum(strict, lenient + 0.82 * (lenient - middle))]
+    )
+    return levels[np.argsort(levels[:, 0])]
 
 
 def _degrees(views: Names) -> Floats:
@@ -156,6 +165,6 @@ def fit_model(
         )
         del blocks
         if calibrate:
-            model.stranger_scores = _stranger_scores(table, rows, model, model.pairs)
+            model.stranger_scores = _stranger_scores(table, rows, model, model.pairs, settings.seed)
         progress("Training", len(parts) + 1, len(parts) + 1)
     return model

@@ -13,7 +13,7 @@ import numpy as np
 from gaitid.arrays import Floats, Ints, Names
 from gaitid.datasets.walk import Dataset, Skipped, Walk
 from gaitid.errors import GaitError, UnusableWalk
-from gaitid.features.blocks import Blocks, feature_names
+from gaitid.features.blocks import Blocks, feature_names, take
 from gaitid.pipeline.batch import Stages, damage_note, open_dataset, run_batch
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.workers import Progress, no_progress
@@ -44,7 +44,7 @@ class FeatureTable:
         return f"synthetic {self.layout}" if self.synthetic else self.layout
 
     def rows(self, rows: Ints | slice) -> Blocks:
-        return {name: np.asarray(block[rows]) for name, block in self.blocks.items()}
+        return take(self.blocks, rows)
 
     def labels(self, field: str) -> Names:
         """Each walk's `subject`, `sequence`, `view` or `condition`."""

@@ -10,7 +10,7 @@ from gaitid.arrays import Bools, Floats, Image, Ints, compiled
 
 DEI_THRESHOLD = 0.5  # of the cluster's maximum
 _FRAMES_PER_CLUSTER = 10
-_MISSING_SHARE = 0.03  # of the DEI's core: a frame that lacks more has a hole, even as one blob
+_MISSING_SHARE = 0.025  # of the DEI's core: a frame that lacks more has a hole, even as one blob
 
 
 def cluster_frames(heights: Floats, widths: Floats) -> Ints:
@@ -54,17 +54,25 @@ def frame_difference_energy_images(frames: Image, deis: Image, clusters: Ints) -
 
 @compiled
 def find_holes(frames: Image, deis: Image, clusters: Ints) -> Bools:
-    """Mark frames that lack much of what their cluster and both neighbours in time show."""
+    """Mark frames that lack much of what their cluster and the frames around them show."""
     flat, cores = frames.reshape(len(frames), -1), deis.reshape(len(deis), -1)
     holed = np.zeros(len(flat), np.bool_)
-    for t in range(len(flat)):
-        frame, dei = flat[t], cores[clusters[t]]
-        before, after = flat[abs(t - 1) % len(flat)], flat[t + 1 if t + 1 < len(flat) else t - 1]
+    for t in range(len(flat) if len(flat) >= 5 else 0):
+        frame, dei, first = flat[t], cores[clusters[t]], min(max(t - 2, 0), len(flat) - 5)
+        a, b, c, d, e = (
+            flat[first],
+            flat[first + 1],
+            flat[first + 2],
+            flat[first + 3],
+            flat[first + 4],
+        )
         core, missing = np.int32(0), np.int32(0)
         for i in range(len(frame)):
-            sure = dei[i] > 160
-            core += np.int32(sure)
-            missing += np.int32(sure & (frame[i] < 64) & (before[i] > 127) & (after[i] > 127))
+            around = np.int32(a[i]) + b[i] + c[i] + d[i] + e[i]
+            core += np.int32(dei[i] > 160)
+            missing += np.int32((dei[i] > 190) & (frame[i] < 64) & (around > 700))
+            # A leg that is only somewhere else is not missing.
+            missing -= np.int32((dei[i] == 0) & (frame[i] > 191) & (around < 520))
         holed[t] = missing > _MISSING_SHARE * core
     return holed
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from gaitid.datasets.walk import Skipped
 from gaitid.errors import GaitError
-from gaitid.features.strips import strip_mirror
+from gaitid.features.strips import strip_distance
 from gaitid.pipeline.gallery.samples import Sample
 
-_OTHER_CLOTHES = 45  # grey levels
-_OTHER_WALKER = 0.2  # squared distance of the strip features, as a share of their squared length
+_OTHER_CLOTHES = 35  # grey levels, in any band but the feet's, where shadows interfere
+_OTHER_WALKER = 2.3  # times the difference between the two halves of one pass
 
 
 class Entry(NamedTuple):
@@ -46,11 +46,10 @@ def _unlike(a: Sample, b: Sample) -> bool:
         return True
     if a.fault or b.fault:
         return False
-    if np.abs(a.clip["colours"] - b.clip["colours"])[1:].mean(0).max() > _OTHER_CLOTHES:
+    if np.abs(a.clip["colours"] - b.clip["colours"])[:-1].max() > _OTHER_CLOTHES:
         return True
-    first, second = (sample.blocks["strips"].astype(np.float32) for sample in (a, b))
-    distance = min(np.square(first - own).sum() for own in (second, second[strip_mirror()]))
-    return bool(distance > _OTHER_WALKER * (first @ first + second @ second) / 2)
+    usual = (a.unevenness + b.unevenness) / 2
+    return strip_distance(a.blocks["strips"], b.blocks["strips"]) > _OTHER_WALKER * usual
 
 
 def _one_walker(path: str, passes: list[Sample], tracks: Sequence[int]) -> list[Sample]:

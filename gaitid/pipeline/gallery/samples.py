@@ -20,6 +20,7 @@ from gaitid.datasets.reading import Recording
 from gaitid.datasets.walk import Walk
 from gaitid.errors import UnusableWalk
 from gaitid.features.blocks import Blocks
+from gaitid.features.strips import strip_distance, strip_features
 from gaitid.pipeline.batch import Stages, run_batch
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.workers import Progress
@@ -41,6 +42,7 @@ class Sample:
     digest: str = ""
     silhouettes: bytes = b""
     clip: dict[str, Any] = field(default_factory=dict)
+    unevenness: float = 0.0  # how far the walk's two halves differ; only for video to enrol
 
 
 def _fault(walk: CleanWalk) -> str | None:
@@ -61,7 +63,12 @@ def _sample(stages: Stages, keep: bool, walk: CleanWalk) -> Sample:
     # Of the cleaned frames, so that the same walk in another format or archive is still the same.
     digest = hashlib.sha256(walk.frames.data).hexdigest()
     silhouettes = dumps(replace(walk, clip={}), compress=True) if keep else b""
-    return Sample(None, stages.features_of(walk), len(walk.frames), digest, silhouettes, walk.clip)
+    sample = Sample(
+        None, stages.features_of(walk), len(walk.frames), digest, silhouettes, walk.clip
+    )
+    if keep and walk.clip:
+        sample.unevenness = strip_distance(*map(strip_features, np.array_split(walk.frames, 2)))
+    return sample
 
 
 def _samples(stages: Stages, keep: bool, walk: Walk) -> list[Sample]:

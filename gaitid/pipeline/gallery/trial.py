@@ -6,8 +6,8 @@ import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.choices import Method
-from gaitid.features.blocks import Blocks
-from gaitid.pipeline.gallery.threshold import Threshold, stranger_folds, take
+from gaitid.features.blocks import Blocks, take
+from gaitid.pipeline.gallery.threshold import Threshold, stranger_folds
 from gaitid.pipeline.matcher import Matcher
 from gaitid.pipeline.model import Model
 

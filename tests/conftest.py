@@ -1,0 +1,64 @@
+import os
+from pathlib import Path
+
+# Tests run side by side, and idle BLAS threads would spin against each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import pytest
+from helpers import save_people
+from hypothesis import settings
+
+from gaitid.cli import run
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("GAITID_CACHE", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def walkers(tmp_path_factory):
+    """Four synthetic people in two views, as PNG files laid out as CASIA-B."""
+    folder = tmp_path_factory.mktemp("data") / "walkers"
+    assert run(["synth", str(folder), "--subjects", "4", "--views", "54,90", "--jobs", "1"]) == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def crowd(tmp_path_factory):
+    """People 065-080 in three views, as stacks: ten fall on the training side of cross-view."""
+    sequences = ("nm-01", "nm-02", "nm-05", "cl-01")
+    return save_people(tmp_path_factory.mktemp("crowd"), range(65, 81), sequences, (54, 90, 126))
+
+
+@pytest.fixture
+def gaitid(capsys):
+    """Run a command that must end with `status`, and give what it printed."""
+
+    def call(*arguments, status=0):
+        capsys.readouterr()
+        ended = run([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert ended == status, err
+        if status == 2:
+            assert len(err.splitlines()) == 1, err
+            return err
+        return out
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def real():
+    def find(name):
+        folder = Path(os.environ.get("GAITID_REAL_DATA", "data")) / name
+        if not folder.exists():
+            pytest.skip(f"needs the real data set {name}: see data/README.md")
+        return folder
+
+    return find
