@@ -110,6 +110,7 @@ def main() -> None:
             f"{size} people in three views": drawn(size, [(VIEWS[::5], VIEWS[::5])], 20)
             for size in (1, 3, 12)
         },
+        "3 people in all views": drawn(3, [(VIEWS, VIEWS)], 10),
     }
     print("| Gallery | Strangers named | Enrolled people named rightly |\n|---|---|---|")
     tasks = (

@@ -21,20 +21,25 @@ from gaitid.pipeline.matcher import Matcher
 
 SETTINGS = Settings(subjects="1-74", conditions="nm")
 PEOPLE, WALKS = (1, 2, 3, 5, 12, 25, 50), (1, 2, 4)
+VIEW_COUNTS = (1, 1, 1, 1, 1, 1, 2, 2, 3, 3, 5, 11)
 
 
-def one_view(blocks: Blocks, subjects: Names, numbers: Ints, seed: int) -> Floats:
+def strangers_best(
+    blocks: Blocks, subjects: Names, numbers: Ints, views: Names, view_count: int, seed: int
+) -> Floats:
     """A row per stranger and gallery: the best score, the row's weight, and the gallery's terms."""
     rng, rows = np.random.default_rng(seed), []
     for people, walks in product(PEOPLE, WALKS):
-        repeats = max(36 // people, 2)
-        for _ in range(repeats):
-            order = rng.permutation(np.unique(subjects[numbers == 1]))
-            gallery = np.isin(subjects, order[:people]) & (numbers <= walks)
-            matcher = Matcher.enrol(SETTINGS.preset, take(blocks, gallery), subjects[gallery])
-            strangers = np.isin(subjects, order[people : people + 40]) & (numbers == 5)
-            best = matcher.scores(take(blocks, strangers))["knn"].max(1)
-            terms = gallery_terms(take(blocks, gallery), people)
+        repeats = max(48 // people // min(view_count, 3), 2)
+        for _ in range(repeats if people * view_count <= 60 else 0):
+            seen = np.isin(views, rng.choice(np.unique(views), view_count, replace=False))
+            order = rng.permutation(np.unique(subjects[seen & (numbers == 1)]))
+            gallery = seen & np.isin(subjects, order[:people]) & (numbers <= walks)
+            enrolled = take(blocks, gallery), subjects[gallery]
+            strangers = np.isin(subjects, order[people : people + 48 // view_count])
+            probes = take(blocks, seen & strangers & (numbers == 5))
+            best = Matcher.enrol(SETTINGS.preset, *enrolled).scores(probes)["knn"].max(1)
+            terms = gallery_terms(*enrolled)
             rows += [[score, 1 / repeats / len(best), *terms] for score in best]
     return np.array(rows)
 
@@ -54,18 +59,21 @@ def main() -> None:
     table = extract(sys.argv[1], SETTINGS)
     long_enough = np.array([quality["frames"] >= MIN_FRAMES for quality in table.quality])
     numbers = np.array([int(walk.sequence[-2:]) for walk in table.walks])
-    views = table.labels("view")
+    usable = np.flatnonzero(long_enough)
+    data = table.rows(usable), table.labels("subject")[usable], numbers[usable]
     results = Parallel(-1)(
-        delayed(one_view)(table.rows(rows), table.labels("subject")[rows], numbers[rows], seed)
-        for seed, view in enumerate(np.unique(views))
-        for rows in [np.flatnonzero(long_enough & (views == view))]
+        delayed(strangers_best)(*data, table.labels("view")[usable], count, seed)
+        for seed, count in enumerate(VIEW_COUNTS)
     )
     for name, quantile in (("TEN", 0.9), ("ONE", 0.99)):
         weights = quantile_regression(np.concatenate(results), quantile)
         print(f"_AT_{name}_PERCENT = {tuple(weights.round(4).tolist())}")
-    for view, rows in zip(np.unique(views), results, strict=True):
+    for count in sorted(set(VIEW_COUNTS)):
+        rows = np.concatenate(
+            [r for r, own in zip(results, VIEW_COUNTS, strict=True) if own == count]
+        )
         named = np.average(rows[:, 0] >= rows[:, 2:] @ weights, weights=rows[:, 1])
-        print(f"# view {view}: leg motion {rows[:, -2].mean():.2f}, {named:.1%} of strangers named")
+        print(f"# {count} views: {named:.1%} of strangers named")
 
 
 if __name__ == "__main__":

@@ -104,12 +104,10 @@ def test_gallery_whitening_ignores_what_varies_within_a_person():
         centres[y] + 6 * rng.normal(size=(48, 1)) * drift + 0.3 * rng.normal(size=(48, 200))
         for _ in "ab"
     )
-    (similarity,) = GalleryProjection.fit([gallery], y, 12).similarities(
-        [probes.astype(np.float32)]
-    )
+    (similarity,) = GalleryProjection.fit([gallery], y, y).similarities([probes.astype(np.float32)])
     assert np.mean(similarity.argmax(1) == y) > 0.95 > KNN().fit(gallery, y).score(probes, y)
 
 
-def test_unlike_walks_of_one_person_get_templates_of_their_own():
+def test_unlike_walks_of_one_person_fall_into_groups_of_their_own():
     vectors = np.array([[1, 0], [0, 1], [1, 0.05], [1, 0]])
     assert group_similar(vectors, np.array([0, 0, 0, 1])).tolist() == [0, 1, 0, 2]

@@ -19,7 +19,7 @@ _OTHER_VIEW = 0.12
 
 
 def group_similar(vectors: Floats, people: Ints) -> Ints:
-    """Number the templates: a person's walks share one unless they look as unlike as two views."""
+    """Group each person's walks, so that those as unlike as two views fall apart."""
     groups, count = np.empty(len(people), np.int64), 0
     order = np.argsort(people, kind="stable")
     for rows in np.split(order, np.bincount(people).cumsum()[:-1]):
@@ -35,12 +35,14 @@ def group_similar(vectors: Floats, people: Ints) -> Ints:
     return groups
 
 
-def _fit_part(walks: Floats, templates: Ints, people: int) -> tuple[Floats, Floats, Floats]:
-    means = class_means(walks, templates)
+def _fit_part(walks: Floats, people: Ints, groups: Ints) -> tuple[Floats, Floats, Floats]:
+    means = class_means(walks, people)
     centre, energy = means.mean(0), float(np.vdot(walks, walks)) / len(walks) + 1e-12
-    within, means = walks - means[templates], means - centre
-    freedom = len(walks) - len(means)
-    noise = float(np.vdot(within, within)) / freedom if freedom else _USUAL_NOISE * energy
+    within, means = walks - means[people], means - centre
+    # Noise is what varies within a group. A change of view is far more, and is whitened away.
+    other_views, freedom = groups.max() + 1 - len(means), len(walks) - groups.max() - 1
+    jitter = walks - class_means(walks, groups)[groups] if other_views else within
+    noise = float(np.vdot(jitter, jitter)) / freedom if freedom else _USUAL_NOISE * energy
     if len(means) > 1:  # where people differ little, their walks must differ less
         noise = min(
             noise, (0.5 if freedom else 0.2) * float(np.vdot(means, means)) / (len(means) - 1)
@@ -56,28 +58,28 @@ def _fit_part(walks: Floats, templates: Ints, people: int) -> tuple[Floats, Floa
 
     # The mean of a few people is a poor centre, and of one person none at all. So every vector
     # gets one more coordinate, of the size of that doubt: the cosine then becomes a distance.
-    doubt = 2.5 * min(noise, _MAX_NOISE * energy) / people
+    doubt = 2.5 * min(noise, _MAX_NOISE * energy) / len(means)
     lengths = np.sqrt((whitened * means).sum(1).clip(0) + doubt)
     whitened /= lengths[:, None]
-    rows = np.vstack([whitened, damped[-_NORM_DIRECTIONS:]], dtype=np.float32)
+    rows = np.vstack([whitened, damped[-_NORM_DIRECTIONS - other_views :]], dtype=np.float32)
     return centre, rows, np.append(doubt / lengths, doubt).astype(np.float32)
 
 
 @dataclass
 class GalleryProjection:
-    """Per part: the cosine to each template, after whitening by how walks vary in the gallery."""
+    """Per part: the cosine to each person's mean, after whitening by how walks vary in the gallery."""
 
     centres: list[Floats]
-    rows: list[Floats]  # the whitened templates, then the directions that whitening damps most
-    offsets: list[Floats]  # each template's extra coordinate, then the probe's
+    rows: list[Floats]  # the whitened means, then the directions that whitening damps most
+    offsets: list[Floats]  # each mean's extra coordinate, then the probe's
 
     @classmethod
-    def fit(cls, parts: Sequence[Floats], templates: Ints, people: int) -> Self:
-        fitted = [_fit_part(part.astype(np.float32), templates, people) for part in parts]
+    def fit(cls, parts: Sequence[Floats], people: Ints, groups: Ints) -> Self:
+        fitted = [_fit_part(part.astype(np.float32), people, groups) for part in parts]
         return cls(*map(list, zip(*fitted, strict=True)))
 
     def similarities(self, parts: Sequence[Floats]) -> Iterator[Floats]:
-        """Give an array of (walks, templates) for each part."""
+        """Give an array of (walks, people) for each part."""
         for part, centre, rows, offsets in zip(
             parts, self.centres, self.rows, self.offsets, strict=True
         ):

@@ -57,18 +57,21 @@ def estimate_background(samples: Sequence[Image]) -> Image:
     median = _median(samples)
     samples = [_lit_like(sample, median) for sample in samples]
     changes = sum((_difference(sample, median) > _CHANGED).view(np.uint8) for sample in samples)
-    busy = cv2.morphologyEx((changes > 0.3 * len(samples)).view(np.uint8), cv2.MORPH_OPEN, _disc(3))
+    busy = (changes > 0.25 * len(samples)).view(np.uint8)
     busy = _filled(cv2.morphologyEx(busy, cv2.MORPH_CLOSE, _disc(len(median) // 12)))
+    busy = cv2.morphologyEx(busy, cv2.MORPH_OPEN, _disc(5))
+    median = _median(samples)
     if not busy.any() or busy.mean() > 64:
-        return _median(samples)
-    guess = cv2.inpaint(median, cv2.dilate(busy, _disc(5)), 3, cv2.INPAINT_TELEA)
-    distances = np.array(
-        [cv2.blur(_difference(sample, guess), (3, 3))[busy > 0] for sample in samples]
+        return median
+    busy = cv2.dilate(busy, _disc(5))
+    guess = cv2.inpaint(median, busy, 3, cv2.INPAINT_TELEA)
+    doubtful = (busy > 0) & (_difference(median, guess) > _CHANGED)
+    seen = np.array([sample[doubtful] for sample in samples])
+    distances = np.abs(seen.astype(np.int16) - guess[doubtful]).max(2)
+    nearest = seen[distances.argmin(0), np.arange(seen.shape[1])]
+    median[doubtful] = np.where(
+        distances.min(0)[:, None] < 2.5 * _CHANGED, nearest, guess[doubtful]
     )
-    seen = np.array([sample[busy > 0] for sample in samples])[
-        distances.argmin(0), np.arange(distances.shape[1])
-    ]
-    median[busy > 0] = np.where(distances.min(0)[:, None] < 2 * _CHANGED, seen, guess[busy > 0])
     return median
 
 

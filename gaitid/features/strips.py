@@ -147,7 +147,7 @@ def strip_features(frames: Image) -> Floats:
 
 
 def leg_motion(vectors: Floats) -> Floats:
-    """For each row, how much the lower legs' edges move: about 0.3 from the front, 1 from the side."""
+    """For each row, how much the lower legs' edges move: 0.3 from the front, 1 from the side."""
     edges = vectors.reshape(len(vectors), BANDS, -1)[:, -4:, : np.prod(_EDGE_SHAPE)]
     energy = np.square(edges, dtype=np.float32).reshape(len(vectors), 8, 3, -1).sum((1, 3))
     return energy[:, 1:].sum(1) / (energy[:, 0] + 1e-9)

@@ -42,9 +42,8 @@ class PartSimilarity:
         if pairs:
             projection, owners = ViewPairTemplates.fit(pairs, parts, people)
         else:
-            templates = group_similar(blocks["strips"], people) if "strips" in blocks else people
-            owners = people[np.unique(templates, return_index=True)[1]]
-            projection = GalleryProjection.fit(parts, templates, people.max() + 1)
+            groups = group_similar(blocks["strips"], people) if "strips" in blocks else people
+            projection, owners = GalleryProjection.fit(parts, people, groups), np.unique(people)
         starts = np.unique(owners, return_index=True)[1]
         return cls(projection, part_weights(list(blocks), pairs is not None), starts)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from gaitid.arrays import Bools, Floats, Names
 from gaitid.choices import Method
+from gaitid.classifiers.gallery_projection import group_similar
 from gaitid.features.blocks import Blocks, take
 from gaitid.features.strips import leg_motion
 from gaitid.pipeline.matcher import Matcher
@@ -16,8 +17,30 @@ from gaitid.pipeline.model import Model
 
 # Weights of `gallery_terms` for the best score that 10% and 1% of strangers pass. They are from
 # benchmarks/tune_thresholds.py, on CASIA-B people 001-074.
-_AT_TEN_PERCENT = (0.5864, -0.1143, 0.0092, 0.041, 0.0035, -0.0275, -0.0015)
-_AT_ONE_PERCENT = (0.6677, -0.1188, 0.0082, 0.0457, 0.0024, -0.0424, 0.0043)
+_AT_TEN_PERCENT = (
+    0.5836,
+    -0.1217,
+    0.0119,
+    0.0423,
+    0.0059,
+    -0.0157,
+    -0.007,
+    0.0363,
+    -0.0048,
+    0.0172,
+)
+_AT_ONE_PERCENT = (
+    0.6709,
+    -0.1263,
+    0.0093,
+    0.0441,
+    0.0063,
+    -0.0387,
+    0.0026,
+    0.0375,
+    -0.0031,
+    0.0107,
+)
 _PEOPLE_TO_HOLD_OUT, _FOLDS, _MOST_HELD_OUT = 6, 4, 60
 _TAIL_AT_ONE_PERCENT = 2.7  # deviations; a best of many has a longer tail than a normal variable
 
@@ -36,22 +59,43 @@ def stranger_folds(subjects: Names) -> Iterator[Bools]:
         yield from (people % _FOLDS == fold for fold in range(min(_FOLDS, len(names))))
 
 
-def gallery_terms(blocks: Blocks, people: int) -> Floats:
-    """What strangers' scores depend on: the gallery's size, and how nearly frontal its view is.
+def gallery_terms(blocks: Blocks, subjects: Names) -> Floats:
+    """What strangers' scores depend on: the gallery's size, its views, and how frontal they are.
 
-    Each is held at the end of the range that was measured, which errs toward a high threshold.
+    Each is held at the end of the range that was measured.
     """
-    strips = blocks["strips"]
-    size, walks = np.log(min(people, 50)), np.log(min(len(strips) / people, 4))
+    strips, (names, people) = blocks["strips"], np.unique(subjects, return_inverse=True)
+    groups = group_similar(strips, people).max() + 1
+    size, views, walks = np.log(
+        np.minimum([len(names), groups / len(names), len(strips) / groups], [50, 8, 4])
+    )
     side = np.clip(np.quantile(leg_motion(strips[:: 1 + len(strips) // 500]), 0.25), 0.2, 1.1)
-    return np.array([1, size, size**2, walks, walks * size, side, side * size])
+    return np.array(
+        [
+            1,
+            size,
+            size**2,
+            walks,
+            walks * size,
+            side,
+            side * size,
+            views,
+            views * size,
+            views * walks,
+        ]
+    )
 
 
-def _from_other_people(blocks: Blocks, people: int, model: Model | None) -> list[float]:
-    lenient, level = np.array([_AT_TEN_PERCENT, _AT_ONE_PERCENT]) @ gallery_terms(blocks, people)
+def _from_other_people(blocks: Blocks, subjects: Names, model: Model | None) -> list[float]:
     if model:
         sizes, *levels = model.stranger_scores.T
-        lenient, level = (np.interp(np.log(people), np.log(sizes), own) for own in levels)
+        lenient, level = (
+            np.interp(np.log(len(set(subjects))), np.log(sizes), own) for own in levels
+        )
+    else:
+        lenient, level = np.array([_AT_TEN_PERCENT, _AT_ONE_PERCENT]) @ gallery_terms(
+            blocks, subjects
+        )
     return [float(level), float(level - lenient) / (_deviations(0.01) - _deviations(0.1))]
 
 
@@ -67,9 +111,8 @@ class Threshold:
 
     @classmethod
     def fit(cls, method: Method, blocks: Blocks, subjects: Names, model: Model | None) -> Self:
-        people = len(set(subjects))
-        lines = [_from_other_people(blocks, people, model)]
-        if people >= _PEOPLE_TO_HOLD_OUT:
+        lines = [_from_other_people(blocks, subjects, model)]
+        if len(set(subjects)) >= _PEOPLE_TO_HOLD_OUT:
             best: Floats = np.concatenate(
                 [
                     Matcher.enrol(method, take(blocks, ~out), subjects[~out], model=model)

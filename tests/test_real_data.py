@@ -1,0 +1,146 @@
+"""Floors on real data. data/README.md says where the sets go."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import ONE_JOB
+
+from gaitid import Gallery, clean_walk, evaluate, extract, find_walks, summarise
+from gaitid.datasets.reading import Recording
+from gaitid.pipeline.matcher import Matcher
+
+SIDE = replace(ONE_JOB, views="90")
+GALLERY = ["nm-01", "nm-02", "nm-03", "nm-04"]
+
+
+@pytest.fixture(scope="module")
+def shared_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("real-cache")
+
+
+@pytest.fixture(autouse=True)
+def cache(shared_cache, monkeypatch):
+    monkeypatch.setenv("GAITID_CACHE", str(shared_cache))
+
+
+def figures(data, settings):
+    results = summarise(evaluate(data, settings))["classifiers"]
+    return {
+        name: np.array([c["same_view"] for c in own["conditions"].values()])
+        for name, own in results.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("method", "classifier", "floors"),
+    [
+        ("fused", "knn", (99.5, 98.5, 93)),
+        ("angles", "svm", (80, 0, 0)),
+        ("symmetry", "svm", (97, 0, 0)),
+        ("gei", "knn", (94.2, 32.9, 11.1)),
+    ],
+)
+def test_casia_b_side_view(real, method, classifier, floors):
+    reached = figures(real("casia-b-pkl"), replace(SIDE, method=method))
+    assert (reached[classifier] >= floors).all()
+    assert reached["rvm"][0] >= reached["svm"][0] - 4
+
+
+@pytest.mark.parametrize(("name", "column"), [("casia-a", "probe_view"), ("casia-c", "condition")])
+def test_at_most_one_miss_in_each_direction_or_condition(real, name, column):
+    scores = evaluate(real(name), replace(ONE_JOB, classifier="knn")).scores
+    missed = (scores["knn.rank"] != 1) & (scores["probe_view"] == scores["gallery_view"])
+    assert np.bincount(scores[column], missed).max() <= 1
+
+
+def test_repair_recovers_what_was_cut_out(real):
+    rng, recovered, before, after = np.random.default_rng(0), [], [], []
+    for walk in find_walks(real("casia-b-pkl")).walks:
+        if (walk.sequence, walk.view) != ("nm-02", "090") or walk.subject < "100":
+            continue
+        whole = np.array(list(next(Recording(walk.source).passes()).masks))
+        cut, chosen = whole.copy(), rng.choice(len(whole), len(whole) // 4, replace=False)
+        for n, frame in enumerate(chosen):
+            y, x = rng.integers(6, 56), rng.integers(22, 34)
+            cut[frame][np.s_[y : y + 5] if n % 2 else np.s_[y : y + 10, x : x + 10]] = 0
+        result = clean_walk(cut, erosion=0)
+        if len(result.frames) == len(whole):
+            truth, damaged, repaired = (
+                frames[chosen] > 127 for frames in (whole, cut, result.frames)
+            )
+            recovered.append(repaired[truth & ~damaged].mean())
+            before.append((damaged & truth).sum() / (damaged | truth).sum())
+            after.append((repaired & truth).sum() / (repaired | truth).sum())
+    print(
+        f"recovered {np.mean(recovered):.1%}; overlap {np.mean(before):.3f} to {np.mean(after):.3f}"
+    )
+    assert len(recovered) > 20
+    assert np.mean(recovered) >= 0.7
+    assert np.mean(after) > np.mean(before)
+
+
+def test_raw_probes_do_as_well_as_their_aligned_copies(real):
+    aligned = extract(real("casia-b-pkl"), ONE_JOB)
+    raw = extract(real("casia-b-raw"), replace(ONE_JOB, subjects="68,104"))
+    right = {"aligned": [], "raw": []}
+    for view in set(aligned.labels("view")):
+        rows = (aligned.labels("view") == view) & np.isin(aligned.labels("sequence"), GALLERY)
+        matcher = Matcher.enrol(ONE_JOB.preset, aligned.rows(rows), aligned.labels("subject")[rows])
+        for name, table in (("aligned", aligned), ("raw", raw)):
+            subjects = table.labels("subject")
+            rows = (
+                np.isin(subjects, ["068", "104"])
+                & (table.labels("view") == view)
+                & ~np.isin(table.labels("sequence"), GALLERY)
+            )
+            right[name] += list(
+                matcher.people[matcher.scores(table.rows(rows))["knn"].argmax(1)] == subjects[rows]
+            )
+    print({name: f"{sum(own)} of {len(own)}" for name, own in right.items()})
+    assert np.mean(right["raw"]) >= np.mean(right["aligned"]) - 0.03
+
+
+@pytest.mark.parametrize(
+    ("clip", "view", "worst_rank"), [("006-nm-02-090", "090", 1), ("001-bg-01-000", "000", 5)]
+)
+def test_a_casia_clip_among_124_people(real, tmp_path, clip, view, worst_rank):
+    gallery = Gallery(tmp_path / "g.db", ONE_JOB)
+    gallery.enroll(*real("casia-b-pkl").glob(f"*/nm-0[134]/{view}"))
+    (answer,) = gallery.identify(real("video") / f"{clip}.avi")
+    print(answer)
+    assert clip[:3] in [candidate.name for candidate in answer.candidates[:worst_rank]]
+
+
+def kth_answers(real, tmp_path, enrolled, tested, tracks):
+    gallery, clips = (
+        Gallery(tmp_path / f"{enrolled}.db", ONE_JOB),
+        sorted(real("video").glob(f"person*_{enrolled}_*")),
+    )
+    for clip in clips:
+        gallery.enroll(clip, name=clip.name[:8], tracks=tracks)
+    answers = [
+        (clip.name[:8], answer)
+        for clip in real("video").glob(f"person*_{tested}_*")
+        for answer in gallery.identify(clip)
+        if enrolled != tested or answer.clip["track"] not in tracks
+    ]
+    first = [
+        bool(answer.candidates) and answer.candidates[0].name == name for name, answer in answers
+    ]
+    named = [answer.identity == name for name, answer in answers if answer.identity]
+    print(
+        f"{enrolled} to {tested}: {sum(first)} of {len(first)} first; {sum(named)} named rightly, {len(named) - sum(named)} wrongly"
+    )
+    return first
+
+
+def test_kth_passes_of_the_same_clip(real, tmp_path):
+    assert (
+        np.mean([r for day in ("d1", "d3") for r in kth_answers(real, tmp_path, day, day, (1, 2))])
+        >= 0.9
+    )
+
+
+def test_kth_in_other_clothes(real, tmp_path):
+    assert np.mean(kth_answers(real, tmp_path, "d1", "d3", (1, 2, 3, 4))) >= 0.7
