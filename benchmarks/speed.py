@@ -75,7 +75,8 @@ def main() -> None:
                 "extract", linked(arguments.data, max(copies // 10, 1), scratch / "small")
             )
             print(
-                f"extract on {max(copies // 10, 1)} of the {copies} copies: {small[0]:.1f} s, {small[1]:.2f} GB"
+                f"extract on {max(copies // 10, 1)} of the {copies} copies: {small[0]:.1f} s, "
+                f"{small[1]:.2f} GB"
             )
 
 

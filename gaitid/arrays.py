@@ -1,7 +1,7 @@
 """Names for the array types in signatures, and the one way that loops are compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from numpy.typing import NDArray
 
@@ -19,4 +19,5 @@ def compiled(function: Function) -> Function:
     """Compile a loop with numba on its first call, and keep the result on disk."""
     import numba
 
-    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})(function)
+    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+    return cast(Function, jit(function))

@@ -2,11 +2,13 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hatchling.builders.wheel import WheelBuilder
 from helpers import ONE_JOB, frames_of, read_csv, read_results, save_people, save_walk
 
 from gaitid import Settings, extract, read_walks
@@ -225,7 +227,10 @@ def test_names_are_not_formulas(tmp_path, name):
 
 
 def test_spawned_workers_give_the_same_features_from_a_script_with_no_main_guard(walkers, tmp_path):
-    script = f"import gaitid, numpy\nnumpy.save('f', gaitid.extract({str(walkers)!r}, gaitid.Settings(jobs=2, no_cache=True)).matrix)"
+    script = (
+        f"import gaitid, numpy\nnumpy.save('f', gaitid.extract({str(walkers)!r}, "
+        "gaitid.Settings(jobs=2, no_cache=True)).matrix)"
+    )
     (tmp_path / "script.py").write_text(script)
     subprocess.run([sys.executable, "script.py"], cwd=tmp_path, check=True)
     assert np.array_equal(np.load(tmp_path / "f.npy"), extract(walkers, ONE_JOB).matrix)
@@ -251,15 +256,14 @@ def test_a_cluster_gives_the_same_features_though_a_worker_is_lost(crowd):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, gaitid.cli; gaitid.cli.run(['--help']); print({'numpy', 'cv2', 'numba'} & set(sys.modules))"
+    code = (
+        "import sys, gaitid.cli; gaitid.cli.run(['--help']); print({'numpy', 'cv2', 'numba'} & "
+        "set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
 
 
 def test_the_wheel_holds_every_file_of_the_package(tmp_path):
-    import zipfile
-
-    from hatchling.builders.wheel import WheelBuilder
-
     root = Path(__file__).parent.parent
     (wheel,) = WheelBuilder(str(root)).build(directory=str(tmp_path), versions=["standard"])
     wanted = {

@@ -12,6 +12,7 @@ from gaitid import Model, Settings, evaluate, extract, find_walks, summarise, tr
 from gaitid.choices import CLASSIFIERS, METHODS
 from gaitid.pipeline.evaluation import evaluate_table
 from gaitid.pipeline.matcher import Matcher
+from gaitid.pipeline.parts import cut_parts
 from gaitid.pipeline.protocols import make_plan
 from gaitid.storage import pack, unpack
 
@@ -147,8 +148,6 @@ def test_a_model_helps_across_views_and_survives_its_file(crowd, model):
 
 
 def test_the_model_estimates_views(table, model):
-    from gaitid.pipeline.parts import cut_parts
-
     loaded, rows = Model.load(model), table.labels("subject") > "074"
     estimated = loaded.pairs.reduce(cut_parts(loaded.preparation.apply(table.rows(rows))))[1]
     assert (

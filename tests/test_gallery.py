@@ -139,7 +139,8 @@ def test_forget_leaves_nothing(path, tmp_path, gaitid, cache):
     extract(save_stack(tmp_path / "w.npz", frames_of(1, 0)), ONE_JOB)
     with closing(sqlite3.connect(path)) as connection:
         traces = connection.execute(
-            "SELECT silhouettes, blocks FROM walks JOIN features ON walk = id WHERE person = 'alice'"
+            "SELECT silhouettes, blocks FROM walks JOIN features ON walk = id WHERE person = "
+            "'alice'"
         ).fetchall()
     assert np.array_equal(loads(traces[0][0], CleanWalk).frames, clean_walk(frames_of(1, 0)).frames)
     pieces = [b"alice", *(blob[3000:3100] for blob in traces[0][:1]), traces[0][1][30_000:30_400]]

@@ -17,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from gaitid import GaitError, Settings, extract, find_walks
+from gaitid import GaitError, Settings, clean_walk, extract, find_walks
 
 SETTINGS = Settings(blocks="angles,size,gei", jobs=1, no_cache=True)
 FRAMES = frames_of()[:14]
@@ -167,6 +167,9 @@ def linked(tree, into):
 
 
 PACKINGS = {
+    "archives beside their contents": lambda tree, into: person_tars(
+        tree, shutil.copytree(tree, into / "a")
+    ),
     "wrapped": lambda tree, into: shutil.copytree(tree, into / "a" / "b").parents[1],
     "doubled": doubled,
     "linked": linked,
@@ -284,14 +287,12 @@ def photograph():
     return cv2.imencode(".jpg", cv2.resize(noise, (320, 240)))[1].tobytes()
 
 
-def energy_image():
-    return cv2.imencode(".png", features_of_gei())[1].tobytes()
-
-
-def features_of_gei():
-    from gaitid import clean_walk
-
+def mean_frame():
     return clean_walk(frames_of()).frames.mean(0).astype(np.uint8)
+
+
+def energy_image():
+    return cv2.imencode(".png", mean_frame())[1].tobytes()
 
 
 @pytest.mark.parametrize(
@@ -328,7 +329,7 @@ def test_refusals_name_their_cause(tmp_path, gaitid, name, content, cause):
 def test_ready_made_energy_images_serve_the_gei_method(tmp_path):
     (tmp_path / "1.png").write_bytes(energy_image())
     assert extract(tmp_path, Settings(method="gei")).matrix.sum() == pytest.approx(
-        features_of_gei().sum() / 255, rel=0.1
+        mean_frame().sum() / 255, rel=0.1
     )
 
 

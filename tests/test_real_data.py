@@ -130,7 +130,8 @@ def kth_answers(real, tmp_path, enrolled, tested, tracks):
     ]
     named = [answer.identity == name for name, answer in answers if answer.identity]
     print(
-        f"{enrolled} to {tested}: {sum(first)} of {len(first)} first; {sum(named)} named rightly, {len(named) - sum(named)} wrongly"
+        f"{enrolled} to {tested}: {sum(first)} of {len(first)} first; {sum(named)} named rightly, "
+        f"{len(named) - sum(named)} wrongly"
     )
     return first
 

@@ -67,7 +67,7 @@ def _fit_part(walks: Floats, people: Ints, groups: Ints) -> tuple[Floats, Floats
 
 @dataclass
 class GalleryProjection:
-    """Per part: the cosine to each person's mean, after whitening by how walks vary in the gallery."""
+    """Per part: the cosine to each person's mean, whitened by how the gallery's walks vary."""
 
     centres: list[Floats]
     rows: list[Floats]  # the whitened means, then the directions that whitening damps most

@@ -30,7 +30,7 @@ class KNN(ScoringClassifier):
 
 
 def lmnn_loss(flat: Floats, X: Floats, labels: Ints, targets: Ints) -> tuple[float, Floats]:
-    """Weinberger and Saul's loss (2009) and its gradient. `targets` holds rows of (walk, neighbour).
+    """Weinberger and Saul's loss (2009) and its gradient. A target is (walk, neighbour).
 
     Target neighbours are pulled in; other people's walks within a unit margin of them are pushed.
     """

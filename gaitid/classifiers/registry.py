@@ -25,7 +25,7 @@ def require_capacity(name: str, people: int, walks: int) -> None:
 
 
 class FittedClassifier:
-    """A classifier by name. Kernel machines get a whitened space unless the input is `projected`."""
+    """A classifier by name. Kernel machines get a whitened space unless it is `projected`."""
 
     def __init__(self, name: str, X: Floats, people: Ints, projected: bool) -> None:
         # scikit-learn takes most of a second to import, which `identify` has no need to pay.
@@ -39,7 +39,7 @@ class FittedClassifier:
         classifiers: dict[str, Any] = {
             "knn": KNN(),
             "lmnn": LMNN(),
-            # A projection has seen the walks that would be held out, so nothing is left to validate.
+            # A projection has seen every gallery walk, so none is left to validate on.
             "svm": SVM(((0.3, 30.0),)) if projected else SVM(),
             "svm-ovo": PairwiseSVM(((2, 10.0),)) if projected else PairwiseSVM(),
             "rvm": RVM(),

@@ -69,9 +69,9 @@ def _sequential(bases: Floats, squares: Floats, targets: Floats, steps: int) -> 
         overlaps = (bases @ (chosen * noise).astype(np.float32).T).astype(np.float64)
         sparsity = squares @ noise.astype(np.float32) - ((overlaps @ covariance) * overlaps).sum(1)
         quality = (bases @ (targets - chances).astype(np.float32)).astype(np.float64)
-        for place, basis in enumerate(active):  # as they would be with this basis left out
-            sparsity[basis] = 1 / covariance[place, place] - precisions[basis]
-            quality[basis] = mode[place] / covariance[place, place]
+        for place, own in enumerate(active):  # as they would be with this basis left out
+            sparsity[own] = 1 / covariance[place, place] - precisions[own]
+            quality[own] = mode[place] / covariance[place, place]
 
         best, best_gain, best_precision = -1, 1e-2, np.inf
         for basis in range(count - 1):

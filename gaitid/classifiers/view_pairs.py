@@ -51,8 +51,7 @@ def _discriminant(total: Floats, between: Floats) -> Floats:
     axes = (axes / np.sqrt(variances.clip(0) + _BETWEEN_SHRINKAGE * variances.mean() + 1e-12))[
         :, -_DIMENSIONS:
     ]
-    result = solve_triangular(root, axes, lower=True, trans="T", check_finite=False)
-    return result
+    return solve_triangular(root, axes, lower=True, trans="T", check_finite=False)
 
 
 def _fit_pairs(reduced: Floats, people: Ints, views: Ints, closeness: Floats) -> Floats:

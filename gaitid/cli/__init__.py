@@ -18,7 +18,7 @@ def run(arguments: Sequence[str]) -> int:
     except GaitError as error:
         message = str(error)
     except typer.TyperException as error:
-        message = f"{error.format_message().rstrip('.')}; see --help"  # type: ignore[attr-defined]
+        message = f"{error.format_message().rstrip('.')}; see --help"
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         message = (

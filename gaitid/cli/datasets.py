@@ -71,7 +71,8 @@ def check(
             else f"{label}: not labelled"
         )
     say(
-        f"Walks: {found['walks']:,} usable, with {found['frames']:,} frames, {found['broken_frames']:,} of them broken"
+        f"Walks: {found['walks']:,} usable, with {found['frames']:,} frames, "
+        f"{found['broken_frames']:,} of them broken"
     )
     limit = None if everything else 10
     print_notes("Missing walks", found["missing"], limit)
@@ -108,7 +109,8 @@ def extract(data: Data, out: OutFile, settings: Settings) -> None:
         table = tables.extract(data, settings, progress)
     write_features(table, out)
     say(
-        f"Wrote {len(table.names):,} features ({', '.join(table.blocks)}) of {len(table.walks):,} walks to {out}"
+        f"Wrote {len(table.names):,} features ({', '.join(table.blocks)}) of {len(table.walks):,} "
+        f"walks to {out}"
     )
     print_notes(
         "Skipped in whole or part",
@@ -218,7 +220,8 @@ def info() -> None:
     for shelf in SHELVES:
         sizes = [size for _, size, _ in entries(shelf)]
         say(
-            f"{shelf.removeprefix('gaitid-').capitalize()}: {len(sizes):,} entries, {sum(sizes) / 1e6:,.1f} MB"
+            f"{shelf.removeprefix('gaitid-').capitalize()}: {len(sizes):,} entries, "
+            f"{sum(sizes) / 1e6:,.1f} MB"
         )
     say(f"Limit: {size_limit() / 1e9:g} GB (set GAITID_CACHE_GB to change it)")
 

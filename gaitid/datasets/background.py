@@ -56,8 +56,8 @@ def estimate_background(samples: Sequence[Image]) -> Image:
     """
     median = _median(samples)
     samples = [_lit_like(sample, median) for sample in samples]
-    changes = sum((_difference(sample, median) > _CHANGED).view(np.uint8) for sample in samples)
-    busy = (changes > 0.25 * len(samples)).view(np.uint8)
+    changes = np.sum([_difference(sample, median) > _CHANGED for sample in samples], 0, np.uint8)
+    busy: Image = np.asarray(changes > 0.25 * len(samples)).view(np.uint8)
     busy = _filled(cv2.morphologyEx(busy, cv2.MORPH_CLOSE, _disc(len(median) // 12)))
     busy = cv2.morphologyEx(busy, cv2.MORPH_OPEN, _disc(5))
     median = _median(samples)

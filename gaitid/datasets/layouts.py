@@ -26,8 +26,11 @@ _PATTERNS = [
 Labels = dict[str, str]
 
 
-def find_walks(path: str | os.PathLike[str]) -> Dataset:
-    """List the walks under a folder, in an archive or in one file, and recognise the layout."""
+def find_walks(path: str | os.PathLike[str], labelled_only: bool = True) -> Dataset:
+    """List the walks under a folder, in an archive or in one file, and recognise the layout.
+
+    A walk that does not fit the layout, or repeats another's labels, is skipped if `labelled_only`.
+    """
     root = Path(path)
     scan = Scan()
     scan.add(root)
@@ -40,12 +43,19 @@ def find_walks(path: str | os.PathLike[str]) -> Dataset:
         )
     found = _name_stacks_by_folder(_without_strays(scan))
     layout, labels = _recognise(found)
-    walks = []
-    for item, label in zip(found, labels, strict=True):
-        if label:
-            walks.append(_walk(item, label))
-        else:
+    walks: list[Walk] = []
+    seen: dict[tuple[str, str, str], str] = {}
+    for item, label in sorted(zip(found, labels, strict=True), key=lambda pair: pair[0].path):
+        walk = _walk(item, label)
+        first = seen.setdefault((walk.subject, walk.sequence, walk.view), walk.path)
+        if labelled_only and not label:
             scan.skipped.append(Skipped(item.path, f"does not fit the layout {layout}"))
+        elif labelled_only and first != walk.path:  # as when an archive lies beside its contents
+            scan.skipped.append(
+                Skipped(item.path, f"the same person, sequence and view as {first}")
+            )
+        else:
+            walks.append(walk)
     scan.skipped += [Skipped(str(folder), "empty folder") for folder in scan.empty_folders]
     return Dataset(layout, _in_order(_one_spelling(walks)), sorted(scan.skipped), scan.synthetic)
 
@@ -107,11 +117,12 @@ def _recognise(found: list[Found]) -> tuple[str, list[Labels]]:
 
 def _depths(found: list[Found]) -> list[int]:
     """Count each walk's levels below those that all share, with `001/001/` as one level."""
-    children = defaultdict(set)
+    children: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for item in found:
         for n, name in enumerate(item.parts):
             children[item.parts[:n]].add(name)
-    shared = len(os.path.commonprefix([item.parts for item in found]))
+    children.setdefault(found[0].parts, set())
+    shared = min(len(above) for above, below in children.items() if len(below) != 1)
     return [
         sum(
             not (n > shared and n < len(parts) - 1 and children[parts[:n]] == {parts[n - 1]})
@@ -133,11 +144,11 @@ def _walk(item: Found, labels: Labels) -> Walk:
     return Walk(
         item.path,
         item.source,
-        subject=labels["subject"],
-        sequence=labels["sequence"],
+        subject=labels.get("subject", ""),
+        sequence=labels.get("sequence", ""),
         view=labels.get("view", ""),
         condition=labels.get("condition", "").lower(),
-        take=labels.get("take", labels["sequence"]),
+        take=labels.get("take") or labels.get("sequence", ""),
     )
 
 

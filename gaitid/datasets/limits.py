@@ -2,6 +2,7 @@
 
 MAX_IMAGE_PIXELS = 36_000_000  # 8K UHD has 33 million
 MAX_WALK_FRAMES = 20_000
+MAX_WALK_RUNS = 40_000_000  # runs of equal pixels; a person in a 4K frame makes about 3,000
 MAX_FILE_BYTES = 512 * 2**20  # one image, frame stack or file inside an archive
 MAX_ARCHIVE_BYTES = 64 * 2**30  # one archive, unpacked, with the archives inside it
 MAX_ARCHIVE_FILES = 5_000_000

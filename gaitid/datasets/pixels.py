@@ -65,7 +65,7 @@ def to_mask(pixels: NDArray[Any]) -> Image:
 
 def picture_kind(mask: Image) -> str:
     """Tell a `mask` from an `energy image` or a `photograph`, by their wide areas of grey."""
-    grey = cv2.inRange(mask, 24, 231)  # type: ignore[call-overload]
+    grey = cv2.inRange(mask, 24, 231)
     # A mask's greys lie only along its outline, even after scaling or JPEG compression.
     reach = max(3, len(mask) // 40) | 1
     areas = cv2.countNonZero(cv2.erode(grey, np.ones((reach, reach), np.uint8)))

@@ -131,11 +131,11 @@ def _advance(tracks: list[_Track], figures: list[Figure]) -> list[_Track]:
         else:
             going_on.append(_Track([figure]))
     for track, own in near.items():
-        figure = track.next_figure(own) if own and len(track.figures) < _MAX_FRAMES else None
-        if figure:
-            track.figures, track.idle = [figure] if track.crowd else [*track.figures, figure], 0
-        if figure or (not own and track.idle < _MAX_GAP):
-            track.idle += not figure
+        step = track.next_figure(own) if own and len(track.figures) < _MAX_FRAMES else None
+        if step:
+            track.figures, track.idle = [step] if track.crowd else [*track.figures, step], 0
+        if step or (not own and track.idle < _MAX_GAP):
+            track.idle += not step
             going_on.append(track)
         else:
             going_on += [_Track([piece]) for piece in own]

@@ -1,4 +1,4 @@
-"""Video from a fixed camera to passes of silhouettes, in memory that the clip's length does not change."""
+"""Video from a fixed camera to passes of silhouettes, in the same memory for any length."""
 
 import os
 from collections import deque
@@ -110,10 +110,9 @@ def read_passes(
     """Give each pass's masks, and its `track` (from 1), `start`, `end`, `boxes` and `colours`."""
     clip = Clip(path)
     shape = round(clip.height / clip.shrink), round(clip.width / clip.shrink)
+    empty_scene = _empty_scene(background, clip) if background else None
     track = 0
-    for track, figures in enumerate(
-        find_passes(_figures(clip, background and _empty_scene(background, clip))), 1
-    ):
+    for track, figures in enumerate(find_passes(_figures(clip, empty_scene)), 1):
         boxes = np.array([(f.frame, f.x, f.y, *f.mask.shape[::-1]) for f in figures]) * [
             1,
             *[clip.shrink] * 4,

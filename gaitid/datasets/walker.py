@@ -95,7 +95,8 @@ def _section(centre: Floats, depth: float, width: float, tilt: Floats | float = 
 
 
 def _legs(t: Traits, phase: Floats) -> tuple[list[list[Floats]], dict[str, list[Floats]]]:
-    chains, truth = [], {name: [] for name in ("thighs", "shins", "knees", "ankles")}  # type: ignore[var-annotated]
+    chains = []
+    truth: dict[str, list[Floats]] = {name: [] for name in ("thighs", "shins", "knees", "ankles")}
     for side, own in ((1, phase), (-1, phase + np.pi)):
         thigh = t["hip_mean"] + t["hip_swing"] * np.cos(own + 0.2)
         bend = 3 + t["knee_stance"] * _bump(own, 0.15, 0.08)
@@ -209,7 +210,7 @@ def synthetic_walk(
     images = np.zeros((frames, *IMAGE_SIZE), np.uint8)
     for image, frame in zip(images, points, strict=True):
         for limb in frame:
-            cv2.fillConvexPoly(image, cv2.convexHull(limb), 255, shift=4)  # type: ignore[call-overload]
+            cv2.fillConvexPoly(image, cv2.convexHull(limb), 255, shift=4)
     _break(images, broken, np.random.default_rng([seed, person, sequence + 1, int(view)]))
     pixels = t["stature"] * _FOCAL_LENGTH / _CAMERA_DISTANCE
     angles = {name: np.column_stack(values) for name, values in truth.items()}

@@ -18,7 +18,7 @@ _LEG_ROWS = np.linspace(HIP + 3, ANKLE - 2, 10).round().astype(int)
 
 def _joint_rotations(walk: CleanWalk, pose: Pose) -> dict[str, float]:
     """Sample hip, knee and ankle: first the front leg over a step, then the rear leg."""
-    features = {}
+    features: dict[str, float] = {}
     thigh, shin, foot = (
         np.column_stack([pose.angles[f"front_{part}"], pose.angles[f"rear_{part}"]])
         for part in ("thigh", "shin", "foot")

@@ -59,7 +59,7 @@ class BinnedInformation:
     def _joint_entropy(self, groups: Ints) -> tuple[Floats, float]:
         sizes = np.unique(groups, return_counts=True)[1]
         joint = _entropies(self.codes, self.bins, sizes.cumsum(), np.argsort(groups))
-        return joint, -(sizes @ np.log(sizes / len(groups))) / len(groups)
+        return joint, -float(sizes @ np.log(sizes / len(groups))) / len(groups)
 
     def overlap(self, chosen: int) -> tuple[Floats, Floats]:
         codes = self.codes[:, chosen].astype(np.int64)

@@ -63,7 +63,7 @@ def _peak_angles(masks: Bools, degrees: Floats, stride: int) -> Floats:
                     peak = max(peak, lines[line] + 0.6 * (lines[line - 1] + lines[line + 1]))
                 lines[:] = 0
                 peaks[a] = peak
-            best = np.argmax(peaks)
+            best = int(np.argmax(peaks))
             first, last, step = max(best - stride + 1, 0), min(best + stride, len(degrees)), 1
         # Short lines give a flat peak, whose middle is the steadier estimate.
         total, moment, floor = 0.0, 0.0, 0.93 * peaks.max()
@@ -75,5 +75,5 @@ def _peak_angles(masks: Bools, degrees: Floats, stride: int) -> Floats:
 
 
 def peak_angles(masks: Bools, low: float = -75, high: float = 75) -> Floats:
-    """The angle at each mask's Radon peak. Masks are (frames, rows, 64); too few pixels give NaN."""
+    """The angle at each Radon peak, for masks of (frames, rows, 64). Too few pixels give NaN."""
     return _peak_angles(np.ascontiguousarray(masks), np.arange(low, high + 1, 5.0), 3)

@@ -168,8 +168,8 @@ def strip_names() -> list[str]:
     )
     pair = product(("across", "down", "falling", "rising"), *[range(0, 360, 90)] * 2, range(6))
     band = [
-        *("edge_{2:03d}_{1}_{0}_{3}{4:02d}".format(*item) for item in edge),
-        *("pair_{1:03d}_{2:03d}_{0}_{3}".format(*item) for item in pair),
+        *("edge_{2:0>3}_{1}_{0}_{3}{4:0>2}".format(*item) for item in edge),
+        *("pair_{1:0>3}_{2:0>3}_{0}_{3}".format(*item) for item in pair),
     ]
     return [f"band{n:02d}.{name}" for n in range(BANDS) for name in band]
 

@@ -43,18 +43,15 @@ def preprocess(
     file_format: str = "npz",
     progress: Progress = no_progress,
 ) -> tuple[int, list[Skipped]]:
-    """Write each cleaned walk under `out/subject/sequence/view`. Return the count, and the skipped."""
+    """Write cleaned walks as `out/subject/sequence/view`. Return the count and the skipped."""
     settings, source, out = settings or Settings(), Path(data).resolve(), Path(out).absolute()
     require_one_of("format", file_format, ("npz", "png"))
     if out.resolve().is_relative_to(source):
         raise GaitError(f"{out} lies within the input; give a folder outside it")
     dataset = open_dataset(data, settings)
     mark = out / ".gaitid-cleaned"
-    if (
-        out.is_dir()
-        and not mark.exists()
-        and any(out.iterdir())
-        or source.is_relative_to(out.resolve())
+    if (out.is_dir() and not mark.exists() and any(out.iterdir())) or source.is_relative_to(
+        out.resolve()
     ):
         raise GaitError(f"{out} holds other files, which could be overwritten; give a new folder")
     write_whole(mark, b"")
@@ -75,7 +72,7 @@ def synthesise(
     settings: Settings | None = None,
     progress: Progress = no_progress,
 ) -> None:
-    """Draw synthetic walkers, laid out as CASIA-B. Of the settings, `views` and `seed` shape them."""
+    """Draw synthetic walkers, laid out as CASIA-B, with the settings' `views` and `seed`."""
     settings, dest = settings or Settings(), Path(dest).absolute()
     views = [view for view in VIEWS if matches_list(str(view), settings.views or "0-180")]
     if subjects < 1 or not views:

@@ -57,7 +57,7 @@ class PartSimilarity:
         return isinstance(self.projection, ViewPairTemplates)
 
     def scores(self, blocks: Blocks) -> Floats:
-        """From -1 to 1. The mirrored walk is tried too, since seen from the front it has no way to be turned."""
+        """From -1 to 1. The mirror image is tried too: cleanup cannot turn a frontal walk."""
         both = {}
         for name, block in blocks.items():
             single = block.astype(np.float32)
@@ -100,7 +100,8 @@ class Matcher:
         if model:
             if missing := set(model.blocks) - set(blocks):
                 raise GaitError(
-                    f"the model needs the block {missing.pop()}, which aligned walks lack; give raw frames"
+                    f"the model needs the block {missing.pop()}, which aligned walks lack; give "
+                    "raw frames"
                 )
             used = model.blocks
         elif method.by_parts and "strips" in blocks and len(names) < _PEOPLE_TO_SCALE:
@@ -115,7 +116,7 @@ class Matcher:
             matcher.similarity = PartSimilarity.fit(
                 matcher._prepared(blocks), people, model.pairs if model else None
             )
-        # Under the method's own similarity `knn` has nothing to fit, nor has anything with one person.
+        # `knn` under the method's own similarity has nothing to fit, and nor has one person.
         fitted = [n for n in classifiers if len(names) > 1 and (n != "knn" or not method.by_parts)]
         vectors = matcher._embed(blocks)[0] if fitted else np.empty(0)
         for name in classifiers:

@@ -71,7 +71,8 @@ class Model:
                 raise ValueError
             if facts["format"] > FORMAT:
                 raise GaitError(
-                    f"{name} is from a newer gaitid (model format {facts['format']}); upgrade gaitid"
+                    f"{name} is from a newer gaitid (model format {facts['format']}); upgrade "
+                    "gaitid"
                 )
             return restore(facts["model"], arrays, (cls, Preparation, ViewPairs))
         except (*DAMAGED, TypeError):
@@ -95,7 +96,7 @@ def _stranger_scores(
     held = (people % 3 == 2) & (people < 300)
     rest = np.unique(people[~held], return_inverse=True)[1]
     pairs = pairs.refitted(cut_parts(model.preparation.apply(table.rows(rows[~held]))), rest)
-    best = defaultdict(list)
+    best: dict[int, list[float]] = defaultdict(list)
     for view in np.unique(views[held]):
         chosen = held & (views == view)
         blocks, own = model.preparation.apply(table.rows(rows[chosen])), people[chosen]
@@ -140,7 +141,8 @@ def fit_model(
         )
     if len(view_names) > MAX_VIEWS:
         raise GaitError(
-            f"training handles {MAX_VIEWS} views, and found {len(view_names)}; pick some with --views"
+            f"training handles {MAX_VIEWS} views, and found {len(view_names)}; pick some with "
+            "--views"
         )
     blocks = table.rows(rows)
     model = Model(

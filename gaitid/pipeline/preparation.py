@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from gaitid.arrays import Floats, Ints
-from gaitid.choices import Method, SELECTIONS
+from gaitid.choices import SELECTIONS, Method
 from gaitid.errors import require_one_of
 from gaitid.features.blocks import IMAGE_BLOCKS, Blocks
 
@@ -15,7 +15,7 @@ _CLIP = 4  # deviations: one wild measurement must not outvote the rest
 
 @dataclass
 class Preparation:
-    """A block that is missing from `columns` is kept whole, and one missing from `means` unscaled."""
+    """A block that is not in `columns` is kept whole, and one not in `means` unscaled."""
 
     columns: dict[str, Ints]
     means: dict[str, Floats]

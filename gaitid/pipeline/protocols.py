@@ -83,7 +83,7 @@ def _splits(walks: Sequence[Walk], layout: str, settings: Settings) -> list[set[
 
 
 def read_partition(path: Path, subjects: set[str]) -> tuple[set[str], set[str]]:
-    """Read OpenGait's `{"TRAIN_SET": [...], "TEST_SET": [...]}`. People not in the data are ignored."""
+    """Read OpenGait's `{"TRAIN_SET": [...], "TEST_SET": [...]}`. Absent people are ignored."""
     try:
         pairs = json.loads(read_text(path), object_pairs_hook=tuple)
         table = dict(pairs)
@@ -139,8 +139,8 @@ def make_plan(walks: Sequence[Walk], layout: str, settings: Settings) -> Plan:
     enrolled = {subject for split in plan.splits for subject, _ in split}
     if len(enrolled) < 2:
         raise GaitError(
-            f"the gallery would hold {len(enrolled)} of the {len(tested)} people to test, and needs two; "
-            f"name its sequences with --gallery, such as --gallery '{own[0].sequence}'"
+            f"the gallery would hold {len(enrolled)} of the {len(tested)} people to test, and "
+            f"needs two; name its sequences with --gallery, such as --gallery '{own[0].sequence}'"
         )
     if not any(
         w.subject in enrolled and plan.is_probe(w, n) for n in range(len(plan.splits)) for w in own

@@ -22,7 +22,7 @@ from gaitid.pipeline.workers import Progress, no_progress
 
 
 def _per_person(evaluation: Evaluation, classifier: str) -> dict[str, Any]:
-    """Same-view accuracy for each person and probe sequence, which stands in for the paper's set."""
+    """Same-view accuracy for each person and probe sequence, which stands for the paper's set."""
     scores, rows = evaluation.scores, same_view(evaluation.scores)
     shape = len(scores["subjects"]), len(scores["sequences"])
     hits, counts = np.zeros(shape), np.zeros(shape)

@@ -83,7 +83,7 @@ class Settings:
         )
 
     def adopting(self, fixed: dict[str, Any], origin: str) -> Self:
-        """Take on settings that are fixed already. One that was asked to be otherwise is refused."""
+        """Take on settings that are fixed already. An option against one is refused."""
         for name, own in fixed.items():
             if getattr(self, name) not in (own, getattr(Settings, name)):
                 raise GaitError(

@@ -26,7 +26,7 @@ _FUSED = METHODS["fused"]
 def read_walks(
     data: str | os.PathLike[str], settings: Settings | None = None
 ) -> tuple[list[CleanWalk], list[Walk], list[Skipped]]:
-    """Read and clean the walks under a path, into memory. Give them, their labels and the skipped."""
+    """Clean the walks under a path, into memory. Give them, their labels and the skipped."""
     settings = settings or Settings()
     dataset = open_dataset(data, settings)
     cleaned, walks = [], []
@@ -59,7 +59,7 @@ class Cleanup(_Stateless):
 
 
 class Features(_Stateless):
-    """`CleanWalk`s to a matrix of the given blocks, side by side. The default blocks are `fused`'s."""
+    """`CleanWalk`s to a matrix of the given blocks, side by side; by default, `fused`'s."""
 
     def __init__(
         self, blocks: Sequence[str] = _FUSED.blocks, skeleton: str = DEFAULT_SKELETON

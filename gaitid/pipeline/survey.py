@@ -49,7 +49,10 @@ def _protocol_use(dataset: Dataset, settings: Settings, protocol: str) -> str:
     probes = sum(walk.subject in people and plan.is_probe(walk, 0) for walk in dataset.walks)
     training = f"trains on {len(plan.training)} people; " * bool(plan.training)
     splits = f", in each of {len(plan.splits)} splits" * (len(plan.splits) > 1)
-    return f"{training}enrols {len(enrolled)} walks of {len(people)} people and tests {probes} probes{splits}"
+    return (
+        f"{training}enrols {len(enrolled)} walks of {len(people)} people and tests {probes} "
+        f"probes{splits}"
+    )
 
 
 def check(

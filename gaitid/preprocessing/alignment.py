@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gaitid.arrays import Bools, Floats, Image, Ints
-from gaitid.errors import UnusableWalk
+from gaitid.datasets.limits import MAX_WALK_RUNS
+from gaitid.errors import RefusedWalk, UnusableWalk
 from gaitid.preprocessing import blobs, runs
 from gaitid.preprocessing.blobs import AREA, BOTTOM, LEFT, MEAN_X, RIGHT, TOP
 
@@ -28,7 +29,7 @@ def running_median(values: Floats, reach: int = 6) -> Floats:
     """Filter out brief jumps. The ends are reflected about a line, so that trends survive."""
     if len(values) < 3:
         return values
-    slope = np.median((values[len(values) // 2 :][: len(values) // 2] - values[: len(values) // 2]))
+    slope = np.median(values[len(values) // 2 :][: len(values) // 2] - values[: len(values) // 2])
     trend = np.arange(len(values)) * slope / (len(values) // 2)
     places = np.abs(np.arange(len(values))[:, None] + np.arange(-reach, reach + 1))
     places = np.abs(np.minimum(places, 2 * (len(values) - 1) - places)) % len(values)
@@ -38,7 +39,7 @@ def running_median(values: Floats, reach: int = 6) -> Floats:
 def _encode(masks: Iterable[Image | None], dropped: Counter[str]) -> tuple[list[Ints], Ints]:
     """Return each usable frame's runs, and its `[number, image height, image width]`."""
     buffer = np.empty((runs.MAX_RUNS, 4), np.int32)
-    encoded, facts = [], []
+    encoded, facts, total = [], [], 0
     for number, mask in enumerate(masks):
         count = 0 if mask is None else runs.encode(mask, buffer)
         if mask is None or count <= 0:
@@ -46,6 +47,10 @@ def _encode(masks: Iterable[Image | None], dropped: Counter[str]) -> tuple[list[
         else:
             encoded.append(buffer[:count].copy())
             facts.append((number, *mask.shape))
+            if (total := total + count) > MAX_WALK_RUNS:
+                raise RefusedWalk(
+                    "the walk's outlines are past the limit; scale it down or split it"
+                )
     if not encoded:
         reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items())
         raise UnusableWalk(f"no frame shows a silhouette ({reasons or 'no frames'})")

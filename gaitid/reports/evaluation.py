@@ -106,7 +106,8 @@ def _views(results: Results) -> Section:
     return Section(
         "Views",
         [
-            "The gallery holds one view at a time. Labels only arrange these tables: no prediction sees a probe's view.",
+            "The gallery holds one view at a time. Labels only arrange these tables: no "
+            "prediction sees a probe's view.",
             Table(
                 "per-view",
                 "Same-view accuracy per view (%)",
@@ -153,8 +154,9 @@ def _curves(results: Results) -> Section:
                 roc,
                 log_x=True,
             ),
-            f"To be identified, a probe must rank first and pass the score that only {rate:.1%} of probes "
-            "reach against a wrong person. That threshold is set afterwards, on these probes.",
+            f"To be identified, a probe must rank first and pass the score that only {rate:.1%} "
+            "of probes reach against a wrong person. That threshold is set afterwards, on these "
+            "probes.",
             Table(
                 "error-rates",
                 f"Equal error rate, and identification at {rate:.1%} false accepts (%)",
@@ -240,12 +242,14 @@ def evaluation_report(results: Results) -> Report:
         "Accuracy",
         [
             _accuracy_table(results),
-            "Intervals resample people. With few people they are rough, and with no misses they have no width.",
+            "Intervals resample people. With few people they are rough, and with no misses they "
+            "have no width.",
         ],
     )
     return Report(
         f"Gait recognition on {data_label(results['data'])}",
-        f"Method {settings['method']}, protocol {settings['protocol']}, {results['people_tested']} people tested"
+        f"Method {settings['method']}, protocol {settings['protocol']}, "
+        f"{results['people_tested']} people tested"
         + (f", with a model trained on {trained} others." if trained else "."),
         [
             accuracy,

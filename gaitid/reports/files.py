@@ -1,4 +1,4 @@
-"""Write results: CSV that a spreadsheet cannot run, one-file pages, and folders that appear whole."""
+"""Write results: CSV that no spreadsheet runs, one-file pages, and sets that appear whole."""
 
 import base64
 import csv
@@ -56,7 +56,7 @@ def render_page(report: Report) -> str:
 def write_results(
     out: Path, report: Report, results: Any, extra: dict[str, bytes] | None = None
 ) -> None:
-    """Write every file under a scratch name first, so that a failure leaves the old set as it was."""
+    """Write every file under a scratch name first, so that a failure leaves the old set."""
     files = {
         "results.json": json.dumps(results, indent=1, allow_nan=False).encode(),
         "report.html": render_page(report).encode(errors="backslashreplace"),

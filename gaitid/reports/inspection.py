@@ -39,7 +39,8 @@ def _blobs(mask: Image) -> Floats:
     x, y, width, height = cv2.boundingRect(mask)
     margin = max(height - width, 0) // 2 + 2
     return np.pad(
-        palette[labels][y : y + height, x : x + width], ((2, 2), (margin, margin), (0, 0))
+        palette[np.asarray(labels, int)][y : y + height, x : x + width],
+        ((2, 2), (margin, margin), (0, 0)),
     )
 
 
@@ -137,8 +138,8 @@ def inspect_walk(
             walk.direction
         ]
         canvas.suptitle(
-            f"{'Synthetic walker ' * dataset.synthetic}{own.subject} {own.sequence} {own.view}: {len(added)} frames, "
-            f"{walk.broken.sum()} broken, {cycle}, walking {heading}",
+            f"{'Synthetic walker ' * dataset.synthetic}{own.subject} {own.sequence} {own.view}: "
+            f"{len(added)} frames, {walk.broken.sum()} broken, {cycle}, walking {heading}",
             fontsize=12,
         )
         with replacing(out) as scratch:

@@ -30,9 +30,10 @@ def _summary(results: Results) -> Section:
     return Section(
         "Classifiers (Fathima et al., Table 5)",
         [
-            "The paper uses CASIA-B but does not say what it trains and tests on. Here the gallery protocol "
-            "enrols whole walks and tests on other walks, with the angles method. The paper's figure for "
-            "views is close to the diagonal of its Table 4, so it compares with the same-view columns.",
+            "The paper uses CASIA-B but does not say what it trains and tests on. Here the "
+            "gallery protocol enrols whole walks and tests on other walks, with the angles "
+            "method. The paper's figure for views is close to the diagonal of its Table 4, so it "
+            "compares with the same-view columns.",
             Table("fathima-summary", "Recognition rate (%)", header, rows),
         ],
     )
@@ -40,9 +41,10 @@ def _summary(results: Results) -> Section:
 
 def _per_person(results: Results) -> Section:
     items: list[str | Table | Figure] = [
-        'The paper does not define its five "sets". Here each set is a probe sequence, and a cell is the '
-        "share of that person's views that are recognised against a gallery of the same view. The paper does "
-        "not say who its ten people are; these are the first ten, and the average is over everyone."
+        'The paper does not define its five "sets". Here each set is a probe sequence, and a cell '
+        "is the share of that person's views that are recognised against a gallery of the same "
+        "view. The paper does not say who its ten people are; these are the first ten, and the "
+        "average is over everyone."
     ]
     for name, own in results["per_person"].items():
         rows = [[person, *rates] for person, rates in zip(own["people"], own["rates"], strict=True)]
@@ -108,10 +110,11 @@ def _leak(leak: Results) -> Section:
     return Section(
         "What a split by frame does",
         [
-            f"Each of {leak['frames']:,} side-view frames is classified by its nearest neighbour, on the paper's "
-            f"{leak['numbers']} plain numbers (aligned input has no height). Both splits train on as many frames. "
-            "Split by frame, a test frame has neighbours from its own walk in the training set. The paper mentions "
-            "successive frames in training and test; whether that explains its figures is not proven.",
+            f"Each of {leak['frames']:,} side-view frames is classified by its nearest neighbour, "
+            f"on the paper's {leak['numbers']} plain numbers (aligned input has no height). Both "
+            "splits train on as many frames. Split by frame, a test frame has neighbours from "
+            "its own walk in the training set. The paper mentions successive frames in training "
+            "and test; whether that explains its figures is not proven.",
             Table("frame-leak", "Frames recognised (%)", ["Split", "Recognised"], rows),
         ],
     )
@@ -131,9 +134,10 @@ def reproduction_report(results: Results) -> Report:
     setting = Section(
         "Selection (Guo and Nixon)",
         [
-            "The paper uses the Southampton database: 116 people from the side, with about 19 walks each. Its 73 body "
-            "features are not published, so these follow their kinds. Its rule is cife; jmi is the same rule with "
-            "averaged sums. Its curves are marked at the points that its text gives.",
+            "The paper uses the Southampton database: 116 people from the side, with about 19 "
+            "walks each. Its 73 body features are not published, so these follow their kinds. "
+            "Its rule is cife; jmi is the same rule with averaged sums. Its curves are marked at "
+            "the points that its text gives.",
             f"Here: {selection_summary(guo)}",
         ],
     )

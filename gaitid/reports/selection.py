@@ -96,7 +96,10 @@ def selection_headlines(results: Results) -> list[Headline]:
         name, first = next(iter(own["criteria"].items()))
         count, most = first["features_needed"]["95"], own["sizes"][-1]
         value = f"{count} of {own['features']:,}" if count else f"over {most}"
-        detail = f"{name}; {first['mean'][-1]:.1f}% with {most}, 95% interval {first['interval'][0]:.1f} to {first['interval'][1]:.1f}"
+        detail = (
+            f"{name}; {first['mean'][-1]:.1f}% with {most}, 95% interval "
+            f"{first['interval'][0]:.1f} to {first['interval'][1]:.1f}"
+        )
         headlines.append(Headline(f"{block.capitalize()} features needed for 95%", value, detail))
     return headlines
 
@@ -105,9 +108,9 @@ def selection_summary(results: Results) -> str:
     view = f", view {results['view']}" if results["view"] else ""
     conditions = "".join(f", {name} walks" for name in results["conditions"] if name)
     return (
-        f"{results['data']['people']} people{view}{conditions}. In each of {results['splits']} random splits, "
-        "half of each person's walks select the features and fit and validate a polynomial "
-        "one-against-one SVM, and the other half tests it."
+        f"{results['data']['people']} people{view}{conditions}. In each of {results['splits']} "
+        "random splits, half of each person's walks select the features and fit and validate a "
+        "polynomial one-against-one SVM, and the other half tests it."
     )
 
 

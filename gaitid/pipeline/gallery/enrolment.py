@@ -11,7 +11,7 @@ import numpy as np
 from gaitid.datasets.walk import Skipped
 from gaitid.errors import GaitError
 from gaitid.features.strips import strip_distance
-from gaitid.pipeline.gallery.samples import Sample
+from gaitid.pipeline.gallery.samples import Found, Sample
 
 _OTHER_CLOTHES = 35  # grey levels, in any band but the feet's, where shadows interfere
 _OTHER_WALKER = 2.3  # times the difference between the two halves of one pass
@@ -64,13 +64,13 @@ def _one_walker(path: str, passes: list[Sample], tracks: Sequence[int]) -> list[
 
 
 def choose_entries(
-    samples: Iterable[tuple[str, str, Sample]], name: str | None, tracks: Sequence[int]
+    samples: Iterable[Found], name: str | None, tracks: Sequence[int]
 ) -> tuple[list[Entry], list[Skipped]]:
     entries, skipped, clips = [], [], 0
     for (path, suggested), group in groupby(samples, lambda item: item[:2]):
-        if name is None and not suggested:
-            raise GaitError(f"{path} lies in no person's folder; say who walks with --name")
         passes = [sample for *_, sample in group]
+        if name is None and not suggested and not all(sample.fault for sample in passes):
+            passes = [Sample("it lies in no person's folder; say who walks with --name")]
         if passes[0].clip:
             clips += 1
             try:

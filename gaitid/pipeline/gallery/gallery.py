@@ -72,7 +72,7 @@ class Identification:
 
 
 class Gallery:
-    """A gallery file, which the first `enroll` makes. Keep the object to identify many walks quickly.
+    """A gallery file, which the first `enroll` makes. Keep it open to identify quickly.
 
     `settings` may give `model`, `false_accept_rate`, `background` and `jobs`. The model, and the
     settings that shape features, are fixed by the first enrolment.
@@ -114,7 +114,8 @@ class Gallery:
             )
         if not self.settings.preset.by_parts or "strips" not in self.settings.preset.blocks:
             raise GaitError(
-                f"a gallery needs a method that can tell strangers, and {self.settings.method} cannot; use fused"
+                f"a gallery needs a method that can tell strangers, and {self.settings.method} "
+                "cannot; use fused"
             )
         return facts | {
             "settings": json.dumps(
@@ -141,7 +142,8 @@ class Gallery:
                 store.fact(key) != founding.get(key) for key in ("model", "settings")
             ):
                 raise GaitError(
-                    f"{self.path} was made with another model or other settings; leave them out, or start a new gallery"
+                    f"{self.path} was made with another model or other settings; leave them out, "
+                    "or start a new gallery"
                 )
             for person, source, sample in entries:
                 owner = store.run(
@@ -201,7 +203,7 @@ class Gallery:
         )
 
     def _ready(self) -> tuple[Matcher, Threshold]:
-        """The fitted matcher: from memory, from the file, or fitted now and stored for next time."""
+        """The fitted matcher: from memory, from the file, or fitted now and stored."""
         with transaction(self.path) as store:
             self._open(store)
             if self._fitted:
@@ -237,11 +239,11 @@ class Gallery:
             yield _answer(path, sample, matcher, level, name)
 
     def identify(self, *walks: Input) -> list[Identification]:
-        """Say who each walk is: a `match`, `unknown`, or `unusable`. Folders may hold many walks."""
+        """Say who each walk is: a `match`, `unknown`, or `unusable` (a folder holds many)."""
         return list(self._answers(walks))
 
     def verify(self, name: str, *walks: Input) -> list[Identification]:
-        """As `identify`, but only `name` can match. A walk that is more like someone else does not."""
+        """As `identify`, but only `name` can match. It must also rank first."""
         return list(self._answers(walks, tidy_name(name)))
 
     @staticmethod

@@ -17,12 +17,11 @@ import numpy as np
 from gaitid.datasets.archives import ARCHIVE_SUFFIX
 from gaitid.datasets.layouts import WITH_VIEWS, WITHOUT_VIEWS, find_walks
 from gaitid.datasets.reading import Recording
-from gaitid.datasets.walk import Walk
+from gaitid.datasets.walk import Dataset, Walk
 from gaitid.errors import UnusableWalk
 from gaitid.features.blocks import Blocks
 from gaitid.features.strips import strip_distance, strip_features
 from gaitid.pipeline.batch import Stages, run_batch
-from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.workers import Progress
 from gaitid.preprocessing.cleanup import CleanWalk, clean_walk
 from gaitid.storage import dumps
@@ -43,6 +42,9 @@ class Sample:
     silhouettes: bytes = b""
     clip: dict[str, Any] = field(default_factory=dict)
     unevenness: float = 0.0  # how far the walk's two halves differ; only for video to enrol
+
+
+Found = tuple[str, str, Sample]  # the path, and the person whom its folders name, or ""
 
 
 def _fault(walk: CleanWalk) -> str | None:
@@ -76,54 +78,56 @@ def _samples(stages: Stages, keep: bool, walk: Walk) -> list[Sample]:
     return [_sample(stages, keep, clean) for clean in stages.cleaned_passes(recording)]
 
 
-def _walks(path: Path) -> list[Walk]:
-    """The walks under a path. Where folders hold frames or clips directly, each is a person."""
-    dataset = find_walks(path)
-    walks = dataset.walks
-    if path.is_dir() and dataset.layout in (WITH_VIEWS, WITHOUT_VIEWS):
-        below = [Path(walk.path).relative_to(path).parts for walk in walks]
-        if len({parts[:1] for parts in below}) > 1 or max(map(len, below)) <= 2:
-            walks = [
-                replace(
-                    walk,
-                    subject=ARCHIVE_SUFFIX.sub("", parts[0])
-                    if len(parts) > (walk.source.kind != "images")
-                    else "",
-                )
-                for walk, parts in zip(walks, below, strict=True)
-            ]
-    elif dataset.layout in (WITH_VIEWS, WITHOUT_VIEWS) and not walks[0].source.members:
-        walks = [replace(walk, subject="") for walk in walks]
-    return walks
+def _with_people(path: Path, dataset: Dataset) -> list[Walk]:
+    """Outside the CASIA layouts, a walk's person is the first-level folder that it lies in."""
+    if dataset.layout not in (WITH_VIEWS, WITHOUT_VIEWS):
+        return dataset.walks
+    below = [Path(walk.path).relative_to(path).parts for walk in dataset.walks]
+    wrapped = len({parts[:1] for parts in below}) == 1 and min(map(len, below)) > 2
+    if wrapped and len({walk.subject for walk in dataset.walks}) > 1:
+        return dataset.walks
+    return [
+        replace(
+            walk,
+            subject=ARCHIVE_SUFFIX.sub("", parts[0])
+            if len(parts) > (walk.source.kind != "images")
+            else "",
+        )
+        for walk, parts in zip(dataset.walks, below, strict=True)
+    ]
+
+
+def _from_paths(
+    paths: list[Path], stages: Stages, keep: bool, progress: Progress
+) -> Iterator[Found]:
+    datasets = [find_walks(path, labelled_only=False) for path in paths]
+    walks = [walk for pair in zip(paths, datasets, strict=True) for walk in _with_people(*pair)]
+    step = partial(_samples, stages, keep)
+    for walk, result in run_batch(
+        step, walks, stages.settings, progress, "Reading walks", need_one=False
+    ):
+        yield (
+            walk.path,
+            walk.subject,
+            Sample(str(result)) if isinstance(result, UnusableWalk) else result,
+        )
+    yield from ((path, "", Sample(why)) for dataset in datasets for path, why in dataset.skipped)
+
+
+def _from_array(frames: Any, stages: Stages, keep: bool) -> Found:
+    try:
+        walk = clean_walk(frames, stages.settings.repair, stages.settings.erosion)
+    except UnusableWalk as error:
+        return "array", "", Sample(str(error))
+    return "array", "", _sample(stages, keep, walk)
 
 
 def read_samples(
-    inputs: Sequence[Input], stages: Stages, keep: bool, progress: Progress
-) -> Iterator[tuple[str, str, Sample]]:
-    """Give the path, the person that its folders suggest (or ""), and the sample of each walk."""
-    for is_array, group in groupby(inputs, lambda item: isinstance(item, np.ndarray)):
-        if not is_array:
-            walks = [walk for path in group for walk in _walks(Path(path))]  # type: ignore[arg-type]
-            step = partial(_samples, stages, keep)
-            for walk, result in run_batch(
-                step, walks, stages.settings, progress, "Reading walks", need_one=False
-            ):
-                yield (
-                    walk.path,
-                    walk.subject,
-                    Sample(str(result)) if isinstance(result, UnusableWalk) else result,
-                )
-            continue
-        for frames in group:
-            try:
-                yield (
-                    "array",
-                    "",
-                    _sample(
-                        stages,
-                        keep,
-                        clean_walk(frames, stages.settings.repair, stages.settings.erosion),
-                    ),
-                )
-            except UnusableWalk as error:
-                yield "array", "", Sample(str(error))
+    inputs: Sequence[Any], stages: Stages, keep: bool, progress: Progress
+) -> Iterator[Found]:
+    """Read each `Input`, in order. With `keep`, samples hold what enrolment needs."""
+    for are_paths, group in groupby(inputs, lambda item: isinstance(item, str | os.PathLike)):
+        if are_paths:
+            yield from _from_paths(list(map(Path, group)), stages, keep, progress)
+        else:
+            yield from (_from_array(frames, stages, keep) for frames in group)

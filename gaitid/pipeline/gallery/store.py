@@ -19,7 +19,7 @@ FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"gait")
 _WAIT_SECONDS = 900
 _SCHEMA = (
-    # `settings` as JSON, the `model` file if there is one, and a `revision` that every change renews.
+    # `settings` as JSON, the `model` file if any, and a `revision` that every change renews.
     "CREATE TABLE facts (name TEXT PRIMARY KEY, value BLOB NOT NULL)",
     """CREATE TABLE walks (
         id INTEGER PRIMARY KEY AUTOINCREMENT, person TEXT NOT NULL, source TEXT NOT NULL,
@@ -118,7 +118,8 @@ def _connection(path: Path) -> Iterator[sqlite3.Connection]:
                 f"{path} is damaged or is not a gaitid gallery ({error}); restore a copy"
             ) from error
         raise CannotWrite(
-            f"cannot change {path}: {error}; it is as it was, so free some space or check its permissions"
+            f"cannot change {path}: {error}; it is as it was, so free some space or check its "
+            "permissions"
         ) from error
 
 

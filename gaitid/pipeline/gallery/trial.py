@@ -23,7 +23,7 @@ class Count:
         self.hits, self.trials = self.hits + int(outcomes.sum()), self.trials + len(outcomes)
 
     def interval(self) -> tuple[float, float]:
-        """The exact 95% interval of the rate (Clopper and Pearson), with walks taken as independent."""
+        """The exact 95% interval (Clopper and Pearson), with walks taken as independent."""
         from scipy.stats import binomtest
 
         return tuple(binomtest(self.hits, self.trials).proportion_ci())

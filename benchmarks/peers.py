@@ -1,0 +1,84 @@
+"""Time selection and the RVM against their peers, in one run, on CASIA-B's side view.
+
+    pip install skfeature-chappers fastrvm
+    python benchmarks/peers.py CASIA_B
+
+skfeature is under the GPL, so it is installed by hand and for this benchmark alone.
+"""
+
+import sys
+import warnings
+
+import numpy as np
+from fastrvm import RVC
+from skfeature.function.information_theoretical_based import LCSI
+from timing import seconds
+
+from gaitid import RVM, SVM, FeatureSelector, ReferenceRVM, Settings, Whitener, extract
+from gaitid.arrays import Floats, Names
+from gaitid.features.information import quantile_bins
+
+PEER_COLUMNS, PEER_KEEP = 256, 10
+
+
+def selection(X: Floats, y: Names) -> None:
+    """The peer would take a quarter of an hour, so it gets fewer features and is extrapolated."""
+    varied = np.flatnonzero((X > 0).mean(0) > 0.9)
+    small = X[:, varied[:: len(varied) // PEER_COLUMNS][:PEER_COLUMNS]]
+    ours = FeatureSelector("jmi", PEER_KEEP).fit(small, y).ranking_.tolist()
+    theirs, labels = [], np.unique(y, return_inverse=True)[1]
+    options = {"function_name": "JMI", "n_selected_features": PEER_KEEP}
+    peer = seconds(
+        lambda: theirs.extend(LCSI.lcsi(quantile_bins(small, 4), labels, mode="index", **options))
+    )
+    whole = peer * (X.shape[1] * 49) / (PEER_COLUMNS * (PEER_KEEP - 1))
+    # Faint noise makes the constant background pixels count, as they do for the peer.
+    noisy = X + np.random.default_rng(0).normal(0, 1e-3, X.shape)
+    own = seconds(lambda: FeatureSelector("jmi", 50).fit(noisy, y))
+    print(
+        (
+            f"selection, 50 of {X.shape[1]} on {len(X)} walks: {own:.2f} s; skfeature {whole:.0f} s "
+            f"(extrapolated), {whole / own:.0f} times"
+        )
+    )
+    print("the same choices on the smaller case:", ours == list(map(int, theirs)))
+
+
+def relevance_vectors(X: Floats, y: Names, gallery: Floats, probes: Floats) -> None:
+    X = FeatureSelector("jmi", 200).fit(X[gallery], y[gallery]).transform(X)
+    X = Whitener().fit(X[gallery] / X[gallery].std(0), y[gallery]).transform(X / X[gallery].std(0))
+    RVM().fit(X[:20], y[:20])  # loads the compiled loops
+    machines = {
+        "rvm": RVM(),
+        "svm": SVM(),
+        "fastrvm": RVC(kernel="rbf", gamma=1 / X[gallery].var(0).sum(), fit_intercept=True),
+        "sklearn-rvm": ReferenceRVM(),
+    }
+    times = {}
+    for name, machine in machines.items():
+        times[name] = seconds(lambda m=machine: m.fit(X[gallery], y[gallery]))
+        accuracy = np.mean(machine.predict(X[probes]) == y[probes])
+        print(
+            (
+                f"{name}: {times[name]:.2f} s, {times[name] / times['rvm']:.1f} times rvm, "
+                f"{accuracy:.1%}"
+            ),
+            flush=True,
+        )
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    table = extract(sys.argv[1], Settings(method="symmetry", views="90"))
+    X, y, sequences = table.matrix.astype(float), table.labels("subject"), table.labels("sequence")
+    selection(X[:1000], y[:1000])
+    relevance_vectors(
+        X,
+        y,
+        np.isin(sequences, [f"nm-0{n}" for n in range(1, 5)]),
+        np.isin(sequences, ["nm-05", "nm-06"]),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,107 @@
+"""Time `identify` in a large gallery, and `knn` evaluation, on synthetic walkers.
+
+    python benchmarks/scale.py [--people 1000]
+
+A hundred people are drawn. The rest are blends of their features, since drawing thousands would
+take most of the time. Everyone has two gallery walks and one probe.
+"""
+
+import argparse
+import resource
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from timing import gaitid, seconds
+
+from gaitid import Gallery, Settings, clean_walk, extract_blocks, summarise, synthetic_walk
+from gaitid.datasets.walk import Source, Walk
+from gaitid.features.blocks import Blocks
+from gaitid.pipeline.evaluation import evaluate_table
+from gaitid.pipeline.gallery.samples import Sample
+from gaitid.pipeline.protocols import make_plan
+from gaitid.pipeline.table import FeatureTable
+
+SETTINGS, DRAWN, SEQUENCES = Settings(classifier="knn"), 100, ("nm-01", "nm-02", "nm-05")
+
+
+def blended_features(people: int) -> Blocks:
+    walks = (
+        clean_walk(synthetic_walk(p, n, frames=40).frames) for p in range(DRAWN) for n in range(3)
+    )
+    drawn = [extract_blocks(walk, SETTINGS.preset.blocks) for walk in walks]
+    rng, blocks = np.random.default_rng(0), {}
+    for name in drawn[0]:
+        own = np.array([row[name] for row in drawn]).reshape(DRAWN, 3, -1)
+        blocks[name] = np.empty((people, *own.shape[1:]), own.dtype)
+        for columns in np.array_split(np.arange(own.shape[2]), 8):
+            donors = np.append(np.arange(DRAWN), rng.integers(0, DRAWN, people))[:people]
+            blocks[name][..., columns[0] : columns[-1] + 1] = own[..., columns][donors]
+    return {name: block.reshape(people * 3, -1) for name, block in blocks.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--people", type=int, default=1000)
+    people = parser.parse_args().people
+    blocks, source = blended_features(people), Source("stack", Path())
+    walks = [
+        Walk("", source, f"{p:05d}", s, "090", "nm", s) for p in range(people) for s in SEQUENCES
+    ]
+    quality = {"frames": 40, "broken": 0, "dropped": {}, "cycle": 26}
+    table = FeatureTable(
+        "CASIA-B",
+        walks,
+        blocks,
+        list(np.arange(len(walks))[:, None]),
+        [quality] * len(walks),
+        [],
+        [],
+        True,
+    )
+    plan = make_plan(walks, table.layout, SETTINGS)
+    taken = seconds(lambda: summarise(evaluate_table(table, plan, SETTINGS)))
+    print(
+        (
+            f"{people:,} people, evaluate: {taken:.1f} s, "
+            f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB"
+        ),
+        flush=True,
+    )
+
+    samples = [
+        (
+            str(n),
+            walk.subject,
+            Sample(None, {name: block[n] for name, block in blocks.items()}, 40, str(n)),
+        )
+        for n, walk in enumerate(walks)
+        if plan.is_enrolled(walk, 0)
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        gallery, probe = Gallery(Path(folder, "gallery.db")), Path(folder, "probe.npy")
+        with patch("gaitid.pipeline.gallery.gallery.read_samples", return_value=samples):
+            print(
+                (
+                    f"enroll, from features: {seconds(gallery.enroll):.1f} s; file "
+                    f"{gallery.path.stat().st_size / 1e9:.2f} GB"
+                )
+            )
+        np.save(probe, synthetic_walk(7, 5).frames)
+        (answer,) = gallery.identify(probe)
+        print(
+            (
+                f"identify in a running process: {seconds(lambda: gallery.identify(probe)):.3f} s "
+                f"({answer.candidates[0].name})"
+            )
+        )
+        print(
+            "identify as a command: {:.1f} s, {:.1f} GB".format(
+                *gaitid("identify", gallery.path, probe)
+            )
+        )
+
+
+if __name__ == "__main__":
+    main()
