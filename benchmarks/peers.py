@@ -25,16 +25,16 @@ def selection(X: Floats, y: Names) -> None:
     """The peer would take a quarter of an hour, so it gets fewer features and is extrapolated."""
     varied = np.flatnonzero((X > 0).mean(0) > 0.9)
     small = X[:, varied[:: len(varied) // PEER_COLUMNS][:PEER_COLUMNS]]
-    ours = FeatureSelector("jmi", PEER_KEEP).fit(small, y).ranking_.tolist()
+    ours = FeatureSelector("cife", PEER_KEEP, "bins").fit(small, y).ranking_.tolist()
     theirs, labels = [], np.unique(y, return_inverse=True)[1]
-    options = {"function_name": "JMI", "n_selected_features": PEER_KEEP}
+    options = {"beta": 1, "gamma": 1, "n_selected_features": PEER_KEEP}
     peer = seconds(
         lambda: theirs.extend(LCSI.lcsi(quantile_bins(small, 4), labels, mode="index", **options))
     )
     whole = peer * (X.shape[1] * 49) / (PEER_COLUMNS * (PEER_KEEP - 1))
     # Faint noise makes the constant background pixels count, as they do for the peer.
     noisy = X + np.random.default_rng(0).normal(0, 1e-3, X.shape)
-    own = seconds(lambda: FeatureSelector("jmi", 50).fit(noisy, y))
+    own = seconds(lambda: FeatureSelector("cife", 50, "bins").fit(noisy, y))
     print(
         (
             f"selection, 50 of {X.shape[1]} on {len(X)} walks: {own:.2f} s; skfeature {whole:.0f} s "

@@ -18,7 +18,7 @@ from gaitid.pipeline.model import Model, fit_model
 from gaitid.pipeline.protocols import Plan, make_plan, read_partition
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable, chunks, measure_dataset
-from gaitid.pipeline.workers import Progress, no_progress
+from gaitid.pipeline.workers import Progress, no_progress, run_in_threads
 
 TOP = 5
 _IMPOSTOR_SAMPLES, _HISTOGRAM_BINS = 12, 1000
@@ -119,7 +119,6 @@ class _Run:
                 np.array([place[x] for x in labels], np.int32),
             )
         self.columns: dict[str, list[Any]] = defaultdict(list)
-        self.rng = np.random.default_rng(settings.seed)
 
     def _add(self, probes: Ints, view: int, split: int, results: dict[str, Columns]) -> None:
         for field, codes in self.codes.items():
@@ -140,17 +139,16 @@ class _Run:
             classifiers,
             self.model,
         )
-        for rows in chunks(probes[usable]):
+
+        def score(rows: Ints) -> tuple[Ints, dict[str, Columns]]:
+            rng = np.random.default_rng([self.settings.seed, rows[0], view, split])
             scores = matcher.scores(self.table.rows(rows))
-            self._add(
-                rows,
-                view,
-                split,
-                {
-                    n: _reduce(s, matcher.people, subjects[rows], self.rng)
-                    for n, s in scores.items()
-                },
-            )
+            return rows, {
+                n: _reduce(s, matcher.people, subjects[rows], rng) for n, s in scores.items()
+            }
+
+        for rows, results in run_in_threads(score, chunks(probes[usable]), self.settings):
+            self._add(rows, view, split, results)
         self._add(
             probes[~usable], view, split, dict.fromkeys(classifiers, _unscored((~usable).sum()))
         )

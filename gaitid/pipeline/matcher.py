@@ -60,10 +60,11 @@ class PartSimilarity:
         """From -1 to 1. The mirror image is tried too: cleanup cannot turn a frontal walk."""
         both = {}
         for name, block in blocks.items():
-            single = block.astype(np.float32)
-            both[name] = np.vstack(
-                [single, single.take(strip_mirror(), 1) if name == "strips" else single]
-            )
+            both[name] = np.empty((2 * len(block), block.shape[1]), np.float32)
+            plain, mirrored = np.split(both[name], 2)
+            plain[:] = block
+            order = strip_mirror() if name == "strips" else np.arange(block.shape[1])
+            plain.take(order, axis=1, out=mirrored, mode="clip")
         votes = sum(w * part for w, part in zip(self.weights, self.by_part(both), strict=True))
         best = np.maximum.reduceat(np.maximum(*np.split(votes, 2)), self.starts, axis=1)
         return best if self.trained else np.sqrt(best)

@@ -60,7 +60,7 @@ class FeatureTable:
         return np.hstack(list(self.blocks.values()), dtype=np.float32)
 
 
-def chunks(rows: Ints, size: int = 512) -> Iterator[Ints]:
+def chunks(rows: Ints, size: int = 192) -> Iterator[Ints]:
     for start in range(0, len(rows), size):
         yield rows[start : start + size]
 
