@@ -163,7 +163,7 @@ def measure_pose(frames: Image, skeleton: str = DEFAULT_SKELETON) -> Pose:
     layers = _layers(frames, spans)
     skeletons = skeletonise(layers.reshape(-1, 64, 64), skeleton).reshape(layers.shape)
     angles = {
-        name: peak_angles(skeletons[layer, :, top:bottom])
+        name: peak_angles(skeletons[layer, :, top:bottom], 45 if layer == TRUNK else 75)
         for name, (layer, top, bottom) in PARTS.items()
     }
     angles["front_foot"] = _foot_angles(np.ascontiguousarray(spans[..., :2]))

@@ -74,6 +74,6 @@ def _peak_angles(masks: Bools, degrees: Floats, stride: int) -> Floats:
     return result
 
 
-def peak_angles(masks: Bools, low: float = -75, high: float = 75) -> Floats:
+def peak_angles(masks: Bools, limit: float = 75) -> Floats:
     """The angle at each Radon peak, for masks of (frames, rows, 64). Too few pixels give NaN."""
-    return _peak_angles(np.ascontiguousarray(masks), np.arange(low, high + 1, 5.0), 3)
+    return _peak_angles(np.ascontiguousarray(masks), np.arange(-limit, limit + 1, 5.0), 3)

@@ -80,7 +80,9 @@ def _classifier_figures(evaluation: Evaluation, classifier: str) -> dict[str, An
     scores, settings = evaluation.scores, evaluation.settings
     subjects, rank = scores["subjects"].tolist(), scores[f"{classifier}.rank"]
     right, same = rank == 1, same_view(scores)
-    # A probe's best wrong score is what it would get as a stranger.
+    # A probe's best wrong score is what it would get as a stranger, if scores are distances. The
+    # other classifiers push rivals down when the right person is there, which would flatter them.
+    by_distance = classifier in ("knn", "lmnn")
     rivals = scores[f"{classifier}.rival_score"][same & (rank > 0)]
     threshold = (
         np.quantile(rivals, 1 - settings.false_accept_rate, method="higher")
@@ -100,7 +102,9 @@ def _classifier_figures(evaluation: Evaluation, classifier: str) -> dict[str, An
         rows = scores["condition"] == code
         own = conditions[names[code] or "all"] = accuracy(scores, right, rows)
         chosen = rows & same if (rows & same).any() else rows
-        own["identified_at_false_accept_rate"] = percent(accepted[chosen].mean())
+        own["identified_at_false_accept_rate"] = (
+            percent(accepted[chosen].mean()) if by_distance else None
+        )
         ranks = np.arange(1, min(_RANKS, len(np.unique(scores["subject"]))) + 1)
         own["rank_curve"] = percent(
             ((rank[chosen, None] <= ranks) & (rank[chosen, None] > 0)).mean(0)

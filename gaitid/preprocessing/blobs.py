@@ -55,7 +55,8 @@ def gather(blobs: Floats, starts: Ints, anchors: Ints) -> Bools:
                 reach = 0.4 * height if low else max(0.2 * height, 0.3 * (right - left))
                 # The wider the gap, the more of a body the blob has to be.
                 bridged = gap < height * min(0.7, 0.04 + 3 * (blob[AREA] / area - _LIMB))
-                if bridged and abs(blob[MEAN_X] - axis) < reach:
+                aside = max(blob[LEFT] - right, left - blob[RIGHT]) > 0.15 * height
+                if bridged and not aside and abs(blob[MEAN_X] - axis) < reach:
                     kept[b] = True
                     top, bottom = min(top, blob[TOP]), max(bottom, blob[BOTTOM])
                     left, right = min(left, blob[LEFT]), max(right, blob[RIGHT])

@@ -10,6 +10,7 @@ from gaitid.arrays import Bools, Floats, Image, Ints, compiled
 
 DEI_THRESHOLD = 0.5  # of the cluster's maximum
 _FRAMES_PER_CLUSTER = 10
+_LEGS = 36  # the first row
 _MISSING_SHARE = 0.025  # of the DEI's core: a frame that lacks more has a hole, even as one blob
 
 
@@ -81,11 +82,13 @@ def find_holes(frames: Image, deis: Image, clusters: Ints) -> Bools:
 def repair(frames: Image, deis: Image, clusters: Ints, broken: Bools) -> Image:
     """Add the DEI's support to broken frames, in the rows that have lost pixels.
 
-    Other rows are left alone: a detached head is no reason to paint a second pair of legs.
+    Other rows are left alone: a detached head is no reason to paint a second pair of legs. Nor is
+    a frame in the wrong cluster, so legs are added only where the frame before or after has them.
     """
     result = frames.copy()
     for t in np.flatnonzero(broken):
         dei = deis[clusters[t]]
+        before, after = frames[max(t - 1, 0)], frames[min(t + 1, len(frames) - 1)]
         for y in range(frames.shape[1]):
             have, expected = np.int32(0), np.int32(0)
             for x in range(frames.shape[2]):
@@ -93,7 +96,7 @@ def repair(frames: Image, deis: Image, clusters: Ints, broken: Bools) -> Image:
                 expected += dei[y, x]
             if have < 0.85 * expected:
                 for x in range(frames.shape[2]):
-                    if dei[y, x]:
+                    if dei[y, x] and (y < _LEGS or max(before[y, x], after[y, x]) > 63):
                         result[t, y, x] = 255
     return result
 
