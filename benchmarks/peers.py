@@ -36,10 +36,8 @@ def selection(X: Floats, y: Names) -> None:
     noisy = X + np.random.default_rng(0).normal(0, 1e-3, X.shape)
     own = seconds(lambda: FeatureSelector("cife", 50, "bins").fit(noisy, y))
     print(
-        (
-            f"selection, 50 of {X.shape[1]} on {len(X)} walks: {own:.2f} s; skfeature {whole:.0f} "
-            f"s (extrapolated), {whole / own:.0f} times"
-        )
+        f"selection, 50 of {X.shape[1]} on {len(X)} walks: {own:.2f} s; skfeature {whole:.0f} "
+        f"s (extrapolated), {whole / own:.0f} times"
     )
     print("the same choices on the smaller case:", ours == list(map(int, theirs)))
 

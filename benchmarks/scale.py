@@ -83,18 +83,14 @@ def main() -> None:
         gallery, probe = Gallery(Path(folder, "gallery.db")), Path(folder, "probe.npy")
         with patch("gaitid.pipeline.gallery.gallery.read_samples", return_value=samples):
             print(
-                (
-                    f"enroll, from features: {seconds(gallery.enroll):.1f} s; file "
-                    f"{gallery.path.stat().st_size / 1e9:.2f} GB"
-                )
+                f"enroll, from features: {seconds(gallery.enroll):.1f} s; file "
+                f"{gallery.path.stat().st_size / 1e9:.2f} GB"
             )
         np.save(probe, synthetic_walk(7, 5).frames)
         (answer,) = gallery.identify(probe)
         print(
-            (
-                f"identify in a running process: {seconds(lambda: gallery.identify(probe)):.3f} s "
-                f"({answer.candidates[0].name})"
-            )
+            f"identify in a running process: {seconds(lambda: gallery.identify(probe)):.3f} s "
+            f"({answer.candidates[0].name})"
         )
         print(
             "identify as a command: {:.1f} s, {:.1f} GB".format(

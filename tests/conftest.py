@@ -1,9 +1,6 @@
 import os
 from pathlib import Path
 
-# Tests run side by side, and idle BLAS threads would spin against each other.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
-
 import pytest
 from helpers import save_people
 from hypothesis import settings
@@ -12,13 +9,6 @@ from gaitid.cli import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
-
-
-@pytest.fixture(autouse=True)
-def cache(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("cache")
-    monkeypatch.setenv("GAITID_CACHE", str(folder))
-    return folder
 
 
 @pytest.fixture(scope="session")

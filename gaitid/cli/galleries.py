@@ -15,7 +15,8 @@ from gaitid.pipeline.settings import Settings
 from gaitid.reports.document import Table
 
 if TYPE_CHECKING:
-    from gaitid.pipeline.gallery.gallery import Gallery, Identification
+    from gaitid.pipeline.gallery.answers import Identification
+    from gaitid.pipeline.gallery.gallery import Gallery
 
 GalleryFile = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's file.")]
 Paths = Annotated[

@@ -8,7 +8,7 @@ import cv2
 
 from gaitid.datasets.video import Clip
 from gaitid.errors import GaitError
-from gaitid.pipeline.gallery.gallery import Identification
+from gaitid.pipeline.gallery.answers import Identification
 from gaitid.storage import replacing
 
 CODECS = {".mp4": "mp4v", ".avi": "MJPG"}

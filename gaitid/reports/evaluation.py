@@ -128,10 +128,11 @@ def _curves(results: Results) -> Section:
         for label, y in ranks.items()
         if label.startswith(f"{first},")
     }
-    roc = {
-        name: ([max(x, 0.01) for x in own["roc"]["false_accepts"]], own["roc"]["accepts"])
-        for name, own in results["classifiers"].items()
-    }
+    roc = {}
+    for name, own in results["classifiers"].items():
+        # The axis starts at 0.01%; of the points to its left, the last one stands there.
+        points = {max(x, 0.01): y for x, y in zip(*own["roc"].values(), strict=True)}
+        roc[name] = list(points), list(points.values())
     conditions = list(results["classifiers"][first]["conditions"])
     rates = [
         [
@@ -154,9 +155,10 @@ def _curves(results: Results) -> Section:
                 roc,
                 log_x=True,
             ),
-            f"To be identified, a probe must rank first and pass the score that only {rate:.1%} "
-            "of probes reach against a wrong person. That threshold is set afterwards, on these "
-            "probes.",
+            f"To be identified, a probe must rank first and pass the score that only {rate:.1%} of "
+            "probes reach against a wrong person. That threshold is set afterwards, on these "
+            "probes. It applies to nearest neighbours only: SVM and RVM scores depend on who else "
+            "is enrolled, which also lowers their equal error rate.",
             Table(
                 "error-rates",
                 f"Equal error rate, and identification at {rate:.1%} false accepts (%)",

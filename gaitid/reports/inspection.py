@@ -49,7 +49,7 @@ def _draw_skeleton(axes: Any, walk: CleanWalk, pose: Pose, frame: int) -> None:
     for n, (name, (layer, top, bottom)) in enumerate(PARTS.items()):
         picture[top:bottom][pose.skeletons[layer, frame, top:bottom]] = to_rgb(COLOURS[n])
         rear = name.startswith("rear")
-        angle = f"{pose.angles[name][frame]:.0f}°"
+        angle = f"{round(pose.angles[name][frame])}°"
         axes.text(
             62 if rear else 1,
             (top + bottom) / 2,
@@ -72,7 +72,8 @@ def _draw_curves(axes: Any, walk: CleanWalk, pose: Pose) -> None:
         ylabel="Degrees",
         title="Angles over the cycle",
     )
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    axes.margins(y=0.2)
+    axes.legend(loc="upper center", ncols=8, columnspacing=1)
 
 
 def inspect_walk(

@@ -4,21 +4,22 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gaitid.arrays import Floats, Ints, Names
+from gaitid.arrays import Ints, Names
 from gaitid.classifiers.gallery_projection import GalleryProjection
 from gaitid.classifiers.view_pairs import ViewPairTemplates
 from gaitid.errors import GaitError
 from gaitid.features.blocks import Blocks
 from gaitid.pipeline.batch import Stages
 from gaitid.pipeline.cache import clear_cache, code_version
+from gaitid.pipeline.gallery.answers import Identification, answer
 from gaitid.pipeline.gallery.enrolment import Enrolment, choose_entries, tidy_name
-from gaitid.pipeline.gallery.samples import Input, Sample, read_samples
+from gaitid.pipeline.gallery.samples import Input, read_samples
 from gaitid.pipeline.gallery.store import CannotWrite, Store, compact, create_file, transaction
 from gaitid.pipeline.gallery.threshold import Threshold
 from gaitid.pipeline.gallery.trial import GalleryTrial, try_gallery
@@ -30,7 +31,6 @@ from gaitid.pipeline.workers import Progress, no_progress
 from gaitid.preprocessing.cleanup import CleanWalk
 from gaitid.storage import dumps, loads
 
-CANDIDATES = 5
 _FITTED_TYPES = (
     Matcher,
     Preparation,
@@ -41,34 +41,11 @@ _FITTED_TYPES = (
 )
 
 
-class Candidate(NamedTuple):
-    name: str
-    score: float
-
-
 class EnrolledWalk(NamedTuple):
     id: int
     person: str
     frames: int
     source: str
-
-
-@dataclass
-class Identification:
-    """The answer for one walk, or for one pass of a video."""
-
-    walk: str
-    status: str  # match, unknown or unusable
-    reason: str | None
-    identity: str | None
-    threshold: float
-    candidates: list[Candidate]
-    clip: dict[str, Any] = field(default_factory=dict, repr=False)
-
-    def as_plain(self) -> dict[str, Any]:
-        plain = {name: value for name, value in vars(self).items() if name != "clip"}
-        video = {name: self.clip[name] for name in ("track", "start", "end") if self.clip}
-        return plain | {"candidates": [one._asdict() for one in self.candidates]} | video
 
 
 class Gallery:
@@ -236,7 +213,7 @@ class Gallery:
             raise GaitError(f"nobody called {name!r} is enrolled; see gaitid gallery list")
         level = round(threshold.at(self.settings.false_accept_rate), 4)
         for path, _, sample in read_samples(walks, Stages(self.settings), False, self.progress):
-            yield _answer(path, sample, matcher, level, name)
+            yield answer(path, sample, matcher, level, name)
 
     def identify(self, *walks: Input) -> list[Identification]:
         """Say who each walk is: a `match`, `unknown`, or `unusable` (a folder holds many)."""
@@ -300,25 +277,3 @@ class Gallery:
         return try_gallery(
             self.settings.preset, *features, self._model, self.settings.false_accept_rate
         ), threshold
-
-
-def _answer(
-    path: str, sample: Sample, matcher: Matcher, level: float, claimed: str | None
-) -> Identification:
-    if sample.fault:
-        return Identification(path, "unusable", sample.fault, None, level, [], sample.clip)
-    scores: Floats = matcher.scores({name: vector[None] for name, vector in sample.blocks.items()})[
-        "knn"
-    ][0]
-    best = np.argsort(-scores, kind="stable")[:CANDIDATES]
-    candidates = [Candidate(str(matcher.people[n]), round(float(scores[n]), 4)) for n in best]
-    name, score = candidates[0]
-    if score < level:
-        return Identification(
-            path, "unknown", "nobody reaches the threshold", None, level, candidates, sample.clip
-        )
-    if claimed not in (None, name):
-        return Identification(
-            path, "unknown", f"it is more like {name}", None, level, candidates, sample.clip
-        )
-    return Identification(path, "match", None, name, level, candidates, sample.clip)
