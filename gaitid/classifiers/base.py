@@ -60,7 +60,9 @@ def validated(
         return choices[0]
     turn = np.empty(len(labels), np.int64)
     turn[np.argsort(labels, kind="stable")] = np.concatenate([np.arange(n) for n in counts])
-    held_out = [(turn % folds == n) & (counts[labels] > 1) for n in range(min(folds, counts.max()))]
+    held_out = [
+        (turn % folds == n) & (counts[labels] > 1) for n in range(min(folds, int(counts.max())))
+    ]
     return max(
         choices, key=lambda c: sum((predict(c, held) == labels[held]).sum() for held in held_out)
     )

@@ -150,7 +150,10 @@ class _Run:
         for rows, results in run_in_threads(score, chunks(probes[usable]), self.settings):
             self._add(rows, view, split, results)
         self._add(
-            probes[~usable], view, split, dict.fromkeys(classifiers, _unscored((~usable).sum()))
+            probes[~usable],
+            view,
+            split,
+            dict.fromkeys(classifiers, _unscored(int((~usable).sum()))),
         )
 
     def finish(self) -> Columns:

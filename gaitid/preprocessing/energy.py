@@ -86,7 +86,9 @@ def repair(frames: Image, deis: Image, clusters: Ints, broken: Bools) -> Image:
     a frame in the wrong cluster, so legs are added only where the frame before or after has them.
     """
     result = frames.copy()
-    for t in np.flatnonzero(broken):
+    for t in range(len(frames)):
+        if not broken[t]:
+            continue
         dei = deis[clusters[t]]
         before, after = frames[max(t - 1, 0)], frames[min(t + 1, len(frames) - 1)]
         for y in range(frames.shape[1]):

@@ -41,6 +41,8 @@ _AT_ONE_PERCENT = (
     -0.0031,
     0.0107,
 )
+# The fit is right on average over sets of views. Sets with opposite views need this much more.
+_PER_VIEW_MARGIN, _VIEWS_TERM = 0.025, 7
 _PEOPLE_TO_HOLD_OUT, _FOLDS, _MOST_HELD_OUT = 6, 4, 60
 _TAIL_AT_ONE_PERCENT = 2.7  # deviations; a best of many has a longer tail than a normal variable
 
@@ -70,20 +72,8 @@ def gallery_terms(blocks: Blocks, subjects: Names) -> Floats:
         np.minimum([len(names), groups / len(names), len(strips) / groups], [50, 8, 4])
     )
     side = np.clip(np.quantile(leg_motion(strips[:: 1 + len(strips) // 500]), 0.25), 0.2, 1.1)
-    return np.array(
-        [
-            1,
-            size,
-            size**2,
-            walks,
-            walks * size,
-            side,
-            side * size,
-            views,
-            views * size,
-            views * walks,
-        ]
-    )
+    of_one_view = [1, size, size**2, walks, walks * size, side, side * size]
+    return np.array([*of_one_view, views, views * size, views * walks])
 
 
 def _from_other_people(blocks: Blocks, subjects: Names, model: Model | None) -> list[float]:
@@ -93,9 +83,9 @@ def _from_other_people(blocks: Blocks, subjects: Names, model: Model | None) -> 
             np.interp(np.log(len(set(subjects))), np.log(sizes), own) for own in levels
         )
     else:
-        lenient, level = np.array([_AT_TEN_PERCENT, _AT_ONE_PERCENT]) @ gallery_terms(
-            blocks, subjects
-        )
+        terms = gallery_terms(blocks, subjects)
+        margin = _PER_VIEW_MARGIN * terms[_VIEWS_TERM]
+        lenient, level = np.array([_AT_TEN_PERCENT, _AT_ONE_PERCENT]) @ terms + margin
     return [float(level), float(level - lenient) / (_deviations(0.01) - _deviations(0.1))]
 
 
