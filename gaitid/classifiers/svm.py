@@ -5,11 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from gaitid.arrays import Bools, Floats, Ints
 from gaitid.classifiers.base import ScoringClassifier, typical_square, validated
+
+# On two people whose walks nearly coincide, libsvm can circle for ever within its rounding error.
+_MAX_STEPS = 100_000
 
 
 def _one_against_all(kernel: Floats, labels: Ints, penalty: float) -> tuple[Floats, Floats]:
@@ -17,7 +21,9 @@ def _one_against_all(kernel: Floats, labels: Ints, penalty: float) -> tuple[Floa
     weights, biases = np.zeros((len(labels), labels.max() + 1)), np.zeros(labels.max() + 1)
     with config_context(assume_finite=True, skip_parameter_validation=True):
         for person in range(len(biases)):
-            machine = SVC(kernel="precomputed", C=penalty).fit(kernel, labels == person)
+            machine = SVC(kernel="precomputed", C=penalty, max_iter=10 * _MAX_STEPS).fit(
+                kernel, labels == person
+            )
             weights[machine.support_, person] = machine.dual_coef_[0]
             biases[person] = machine.intercept_[0]
     return weights, biases
@@ -70,10 +76,13 @@ class PairwiseSVM(ScoringClassifier):
         scaled = (X - self.centre_) / self.scale_
 
         def fitted(choice: tuple[int, float], rows: Bools) -> SVC:
-            machine = SVC(kernel="poly", degree=choice[0], C=choice[1], gamma=1, coef0=1)
+            machine = SVC(
+                kernel="poly", degree=choice[0], C=choice[1], gamma=1, coef0=1, max_iter=_MAX_STEPS
+            )
             with warnings.catch_warnings():
                 # Few walks a person make scikit-learn suspect a regression problem.
                 warnings.filterwarnings("ignore", "The number of unique classes")
+                warnings.filterwarnings("ignore", category=ConvergenceWarning)
                 return machine.fit(scaled[rows], labels[rows])
 
         self.chosen_ = validated(
