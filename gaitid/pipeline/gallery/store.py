@@ -103,7 +103,9 @@ def _connection(path: Path) -> Iterator[sqlite3.Connection]:
     if not path.is_file():
         raise GaitError(f"there is no gallery at {path}; make one with gaitid enroll")
     try:
-        with closing(sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None)) as connection:
+        with closing(
+            sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
+        ) as connection:
             for setting in (
                 "page_size = 16384",
                 "foreign_keys = ON",
