@@ -10,6 +10,7 @@ class Method(NamedTuple):
     select: str
     keep: int  # features per block
     scale: bool = True
+    mend: bool = True  # repair and erode; the plain baseline only aligns
     by_parts: bool = False  # match strip by strip, in a learned projection
 
 
@@ -18,7 +19,7 @@ METHODS = {
     "angles": Method(("angles", "size"), "jmi", 80),
     "body": Method(("body",), "jmi", 50),
     "symmetry": Method(("symmetry",), "jmi", 200),
-    "gei": Method(("gei",), "none", 200, scale=False),
+    "gei": Method(("gei",), "none", 200, scale=False, mend=False),
 }
 BLOCKS = ("angles", "size", "body", "symmetry", "gei", "fdei", "strips")
 CRITERIA = ("jmi", "cife", "mrmr", "anova", "correlation")

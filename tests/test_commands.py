@@ -44,7 +44,7 @@ def test_preprocess_writes_walks_that_can_be_read_again(walkers, tmp_path, gaiti
             "--views",
             90,
         )
-    original, labels, _ = read_walks(walkers, GEI)
+    original, labels, _ = read_walks(walkers, replace(GEI, method="fused"))
     again, labels_again, _ = read_walks(tmp_path, replace(ONE_JOB, erosion=0, repair=False))
     assert [walk.sequence for walk in labels] == [walk.sequence for walk in labels_again]
     assert np.abs(original[0].frames.astype(int) - again[0].frames).mean() < 1
@@ -152,9 +152,9 @@ def test_the_cache_is_used_and_never_stale(tmp_path, cleanups, monkeypatch):
     assert np.array_equal(extract(walk, settings).matrix, first)
     assert len(cleanups) == 1
 
-    before = (walk / "18.bmp").stat()  # the same size and time, and other pixels
-    save_walk(walk, frames_of(2)[17:18], "18.bmp")
-    os.utime(walk / "18.bmp", ns=(before.st_atime_ns, before.st_mtime_ns))
+    before = (walk / "1.bmp").stat()  # the same size and time, and other pixels
+    save_walk(walk, frames_of(2)[:1], "{}.bmp")
+    os.utime(walk / "1.bmp", ns=(before.st_atime_ns, before.st_mtime_ns))
     changed = extract(walk, settings).matrix
     assert not np.array_equal(changed, first)
     assert not np.array_equal(extract(walk, replace(settings, erosion=0.5)).matrix, changed)

@@ -48,7 +48,7 @@ class _Measurer:
             case "symmetry":
                 return symmetry_signature(walk.frames[self.cycles])
             case "gei":
-                return walk.frames[self.cycles].mean(0, dtype=np.float32) / 255
+                return walk.frames.mean(0, dtype=np.float32) / 255
             case "fdei":
                 images = frame_difference_energy_images(walk.frames, walk.deis, walk.clusters)
                 return images[self.cycles].mean(0)

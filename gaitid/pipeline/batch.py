@@ -63,15 +63,11 @@ class Stages:
 
     def _walk_key(self, recording: Recording) -> str:
         code = code_version("datasets", "preprocessing")
-        return cache_key(
-            recording.digest, code, self.settings.repair, self.settings.erosion, self.energy_images
-        )
+        return cache_key(recording.digest, code, *self.settings.cleanup, self.energy_images)
 
     def cleaned_passes(self, recording: Recording) -> Iterator[CleanWalk]:
         for one in recording.passes(self.energy_images):
-            yield replace(
-                clean_masks(one.masks, self.settings.repair, self.settings.erosion), clip=one.clip
-            )
+            yield replace(clean_masks(one.masks, *self.settings.cleanup), clip=one.clip)
 
     def features_of(self, walk: CleanWalk) -> Blocks:
         return extract_blocks(walk, self.settings.preset.blocks, self.settings.skeleton)

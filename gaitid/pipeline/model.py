@@ -23,8 +23,6 @@ from gaitid.storage import DAMAGED, flatten, pack, restore, unpack, write_whole
 
 FORMAT = 1
 MAX_VIEWS = 20
-# The settings that shape features, and so must be the same in training and in use.
-FEATURE_SETTINGS = ("method", "blocks", "select", "keep", "skeleton", "repair", "erosion")
 _GALLERY_SIZES = (1, 3, 8, 20, 60)
 
 
@@ -146,7 +144,7 @@ def fit_model(
         )
     blocks = table.rows(rows)
     model = Model(
-        settings={name: getattr(settings, name) for name in FEATURE_SETTINGS},
+        settings=settings.shaping_features(),
         blocks=list(blocks),
         origin=table.origin,
         subjects=subjects.tolist(),

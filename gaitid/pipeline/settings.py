@@ -24,8 +24,8 @@ class Settings:
     keep: int | None = None
     classifier: str = "knn,svm,rvm"
     skeleton: str = choices.DEFAULT_SKELETON
-    repair: bool = True
-    erosion: float = choices.DEFAULT_EROSION
+    repair: bool | None = None
+    erosion: float | None = None
     protocol: str = "gallery"
     model: Path | None = None
     partition: Path | None = None
@@ -59,7 +59,7 @@ class Settings:
             ("keep", self.keep is None or self.keep > 0, "1 or more"),
             ("jobs", self.jobs is None or self.jobs > 0, "1 or more"),
             ("seed", self.seed >= 0, "0 or more"),
-            ("erosion", 0 <= self.erosion <= 1, "from 0 to 1"),
+            ("erosion", 0 <= (self.erosion or 0) <= 1, "from 0 to 1"),
             ("false_accept_rate", 0 < self.false_accept_rate <= 0.5, "above 0 and at most 0.5"),
         ):
             if not valid:
@@ -82,6 +82,20 @@ class Settings:
             keep=self.keep or method.keep,
         )
 
+    @property
+    def cleanup(self) -> tuple[bool, float]:
+        """Whether to repair, and how far to erode: as the options say, or else the method."""
+        mend = self.preset.mend
+        erosion = choices.DEFAULT_EROSION * mend if self.erosion is None else self.erosion
+        return mend if self.repair is None else self.repair, erosion
+
+    def shaping_features(self) -> dict[str, Any]:
+        """The settings that a model or a gallery fixes, since its features depend on them."""
+        named = {
+            name: getattr(self, name) for name in ("method", "blocks", "select", "keep", "skeleton")
+        }
+        return named | dict(zip(("repair", "erosion"), self.cleanup, strict=True))
+
     def adopting(self, fixed: dict[str, Any], origin: str) -> Self:
         """Take on settings that are fixed already. An option against one is refused."""
         for name, own in fixed.items():
@@ -92,7 +106,8 @@ class Settings:
         return replace(self, **fixed)
 
     def as_plain(self) -> dict[str, Any]:
-        return {k: str(v) if isinstance(v, Path) else v for k, v in asdict(self).items()}
+        plain = {k: str(v) if isinstance(v, Path) else v for k, v in asdict(self).items()}
+        return plain | self.shaping_features()
 
     @classmethod
     def load(cls, config: Path | None = None, **options: Any) -> Self:

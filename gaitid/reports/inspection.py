@@ -92,7 +92,7 @@ def inspect_walk(
         )
     source = dataset.walks[0].source
     plain = clean_masks(_masks(source, settings), repair=False, erosion=0)
-    walk = clean_masks(_masks(source, settings), settings.repair, settings.erosion)
+    walk = clean_masks(_masks(source, settings), *settings.cleanup)
     pose = measure_pose(walk.frames, settings.skeleton)
     fdeis = frame_difference_energy_images(plain.frames, plain.deis, plain.clusters)
     added = np.maximum(walk.frames, plain.frames) - plain.frames

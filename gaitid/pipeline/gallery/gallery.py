@@ -24,7 +24,7 @@ from gaitid.pipeline.gallery.store import CannotWrite, Store, compact, create_fi
 from gaitid.pipeline.gallery.threshold import Threshold
 from gaitid.pipeline.gallery.trial import GalleryTrial, try_gallery
 from gaitid.pipeline.matcher import Matcher, PartSimilarity
-from gaitid.pipeline.model import FEATURE_SETTINGS, Model
+from gaitid.pipeline.model import Model
 from gaitid.pipeline.preparation import Preparation
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.workers import Progress, no_progress
@@ -94,11 +94,7 @@ class Gallery:
                 f"a gallery needs a method that can tell strangers, and {self.settings.method} "
                 "cannot; use fused"
             )
-        return facts | {
-            "settings": json.dumps(
-                {name: getattr(self.settings, name) for name in FEATURE_SETTINGS}
-            )
-        }
+        return facts | {"settings": json.dumps(self.settings.shaping_features())}
 
     def enroll(
         self, *walks: Input, name: str | None = None, tracks: Sequence[int] = ()

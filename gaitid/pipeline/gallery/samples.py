@@ -116,7 +116,7 @@ def _from_paths(
 
 def _from_array(frames: Any, stages: Stages, keep: bool) -> Found:
     try:
-        walk = clean_walk(frames, stages.settings.repair, stages.settings.erosion)
+        walk = clean_walk(frames, *stages.settings.cleanup)
     except UnusableWalk as error:
         return "array", "", Sample(str(error))
     return "array", "", _sample(stages, keep, walk)
