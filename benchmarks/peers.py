@@ -55,11 +55,14 @@ def relevance_vectors(X: Floats, y: Names, gallery: Floats, probes: Floats) -> N
     times = {}
     for name, machine in machines.items():
         times[name] = seconds(lambda m=machine: m.fit(X[gallery], y[gallery]))
-        accuracy = np.mean(machine.predict(X[probes]) == y[probes])
+        try:
+            accuracy = f"{np.mean(machine.predict(X[probes]) == y[probes]):.1%}"
+        except ValueError:
+            accuracy = "cannot predict, having pruned every basis of some person"
         print(
             (
                 f"{name}: {times[name]:.2f} s, {times[name] / times['rvm']:.1f} times rvm, "
-                f"{accuracy:.1%}"
+                f"{accuracy}"
             ),
             flush=True,
         )

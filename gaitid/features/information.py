@@ -86,7 +86,7 @@ class GaussianInformation:
     def overlap(self, chosen: int) -> tuple[Floats, Floats]:
         # Among thousands of pairs, chance alone gives correlations of several standard errors,
         # and a sum over the selected features would follow them. So that much is taken off each.
-        chance = 4.5 / np.sqrt(self.freedom[1])
+        chance = 6 / np.sqrt(self.freedom[1])
         plain, given = (
             -np.log1p(-((np.abs(centred[:, chosen] @ centred) - chance).clip(0) ** 2)) / 2
             for centred in (self.total, self.within)

@@ -12,6 +12,8 @@ from gaitid.choices import CRITERIA
 from gaitid.errors import require_one_of
 from gaitid.features.information import BinnedInformation, GaussianInformation, class_means
 
+_POOL = 600  # the most relevant features, among which the Gaussian estimate chooses
+
 
 def anova_scores(X: Floats, labels: Ints) -> Floats:
     """The share of each feature's variance that lies between people. It ranks as F does."""
@@ -79,7 +81,10 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             score = anova_scores if self.criterion == "anova" else correlation_scores
             return np.argsort(-score(X, labels).round(12), kind="stable")[:keep]
         if self.estimator == "gaussian" or (self.estimator, self.criterion) == ("auto", "cife"):
-            return _greedy(GaussianInformation(X, labels), self.criterion, keep)
+            # Once every good feature overlaps the chosen ones, pure noise would look best.
+            relevance = GaussianInformation(X, labels).relevance
+            pool = np.sort(np.argsort(-relevance.round(10), kind="stable")[: max(keep, _POOL)])
+            return pool[_greedy(GaussianInformation(X[:, pool], labels), self.criterion, keep)]
         return _greedy(BinnedInformation(X, labels, self.bins), self.criterion, keep)
 
     def _get_support_mask(self) -> Bools:

@@ -47,7 +47,7 @@ def line_chart(
     marks: Sequence[tuple[float, float, str]] = (),
 ) -> Figure:
     """Each line is x, y and optionally error bars. `marks` are labelled single points."""
-    with drawing(5.2, 3.3) as canvas:
+    with drawing(5.2, 3.6) as canvas:
         axes = canvas.subplots()
         for name, (x, y, *errors) in lines.items():
             axes.errorbar(
@@ -64,7 +64,7 @@ def line_chart(
             axes.yaxis.set_major_formatter(ScalarFormatter(useOffset=False))
         axes.set(xlabel=labels[0], ylabel=labels[1], ylim=(min(axes.get_ylim()[0], 95), 100.5))
         axes.grid(alpha=0.25)
-        axes.legend(loc="lower right")
+        canvas.legend(loc="outside lower center", ncols=4, columnspacing=1)
         return _finished(title, canvas)
 
 
