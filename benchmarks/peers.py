@@ -8,6 +8,7 @@ skfeature is under the GPL, so it is installed by hand and for this benchmark al
 
 import sys
 import warnings
+from functools import partial
 
 import numpy as np
 from fastrvm import RVC
@@ -42,9 +43,13 @@ def selection(X: Floats, y: Names) -> None:
     print("the same choices on the smaller case:", ours == list(map(int, theirs)))
 
 
-def relevance_vectors(X: Floats, y: Names, gallery: Floats, probes: Floats) -> None:
+def relevance_vectors(X: Floats, y: Names, sequences: Names, whole: bool) -> None:
+    """Unless `whole`, sklearn-rvm fits two people's machines and is extrapolated."""
+    gallery = np.isin(sequences, [f"nm-0{n}" for n in range(1, 5)])
+    probes, people = np.isin(sequences, ["nm-05", "nm-06"]), len(set(y))
     X = FeatureSelector("jmi", 200).fit(X[gallery], y[gallery]).transform(X)
-    X = Whitener().fit(X[gallery] / X[gallery].std(0), y[gallery]).transform(X / X[gallery].std(0))
+    X = X / X[gallery].std(0)
+    X = Whitener().fit(X[gallery], y[gallery]).transform(X)
     RVM().fit(X[:20], y[:20])  # loads the compiled loops
     machines = {
         "rvm": RVM(),
@@ -54,18 +59,17 @@ def relevance_vectors(X: Floats, y: Names, gallery: Floats, probes: Floats) -> N
     }
     times = {}
     for name, machine in machines.items():
-        times[name] = seconds(lambda m=machine: m.fit(X[gallery], y[gallery]))
-        try:
-            accuracy = f"{np.mean(machine.predict(X[probes]) == y[probes]):.1%}"
-        except ValueError:
-            accuracy = "cannot predict, having pruned every basis of some person"
-        print(
-            (
-                f"{name}: {times[name]:.2f} s, {times[name] / times['rvm']:.1f} times rvm, "
-                f"{accuracy}"
-            ),
-            flush=True,
-        )
+        if name == "sklearn-rvm" and not whole:
+            two = seconds(partial(machine.fit, X[gallery], y[gallery] == y[0]))
+            times[name], accuracy = two * people / 2, "extrapolated"
+        else:
+            times[name] = seconds(partial(machine.fit, X[gallery], y[gallery]))
+            try:
+                accuracy = f"{np.mean(machine.predict(X[probes]) == y[probes]):.1%}"
+            except ValueError:
+                accuracy = "cannot predict, having pruned every basis of some person"
+        ratio = times[name] / times["rvm"]
+        print(f"{people} people, {name}: {times[name]:.2f} s, {ratio:.0f} times rvm, {accuracy}")
 
 
 def main() -> None:
@@ -73,12 +77,9 @@ def main() -> None:
     table = extract(sys.argv[1], Settings(method="symmetry", views="90"))
     X, y, sequences = table.matrix.astype(float), table.labels("subject"), table.labels("sequence")
     selection(X[:1000], y[:1000])
-    relevance_vectors(
-        X,
-        y,
-        np.isin(sequences, [f"nm-0{n}" for n in range(1, 5)]),
-        np.isin(sequences, ["nm-05", "nm-06"]),
-    )
+    relevance_vectors(X, y, sequences, whole=False)
+    few = y >= "100"
+    relevance_vectors(X[few], y[few], sequences[few], whole=True)
 
 
 if __name__ == "__main__":
