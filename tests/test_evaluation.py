@@ -8,7 +8,7 @@ import pytest
 from helpers import ONE_JOB, frames_of, read_csv, read_results, save_people, save_stack
 from sklearn.metrics import roc_curve
 
-from gaitid import Model, Settings, evaluate, extract, find_walks, summarise, train
+from gaitid import GaitError, Model, Settings, evaluate, extract, find_walks, summarise, train
 from gaitid.choices import CLASSIFIERS, METHODS
 from gaitid.pipeline.evaluation import evaluate_table
 from gaitid.pipeline.matcher import Matcher
@@ -256,3 +256,11 @@ def test_partition_files(crowd, tmp_path, gaitid, partition, outcome):
     )
     printed = gaitid("evaluate", crowd, "--out", tmp_path, *options, status=2 if outcome else 0)
     assert (outcome or "2 people tested, with a model trained on 11 others") in printed
+
+
+def test_a_default_that_was_asked_for_is_not_overruled_by_a_model():
+    fixed = Settings(method="angles", skeleton="thinning").shaping_features()
+    assert Settings().adopting(fixed, "fixed").method == "angles"
+    for asked in ({"method": "fused"}, {"skeleton": "morphological"}):
+        with pytest.raises(GaitError, match="cannot change"):
+            Settings(**asked).adopting(fixed, "fixed")

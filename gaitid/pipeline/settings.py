@@ -14,16 +14,20 @@ def split_list(text: str) -> list[str]:
     return list(dict.fromkeys(item.strip() for item in text.split(",") if item.strip()))
 
 
+class _Unasked(str):
+    """A default that nobody asked for, which a model or a gallery may overrule."""
+
+
 @dataclass(frozen=True)
 class Settings:
     """Fields are named as the options are. Lists are comma-separated text."""
 
-    method: str = "fused"
+    method: str = _Unasked("fused")
     blocks: str | None = None
     select: str | None = None
     keep: int | None = None
     classifier: str = "knn,svm,rvm"
-    skeleton: str = choices.DEFAULT_SKELETON
+    skeleton: str = _Unasked(choices.DEFAULT_SKELETON)
     repair: bool | None = None
     erosion: float | None = None
     protocol: str = "gallery"
@@ -99,7 +103,8 @@ class Settings:
     def adopting(self, fixed: dict[str, Any], origin: str) -> Self:
         """Take on settings that are fixed already. An option against one is refused."""
         for name, own in fixed.items():
-            if getattr(self, name) not in (own, getattr(Settings, name)):
+            asked = getattr(self, name)
+            if asked not in (own, None) and not isinstance(asked, _Unasked):
                 raise GaitError(
                     f"{origin} with {name} = {own}, which cannot change; leave that option out"
                 )
@@ -125,7 +130,7 @@ def _typed(name: str, value: Any, annotation: Any) -> Any:
     if (
         (value is None and optional)
         or type(value) is kind
-        or (kind is Path and isinstance(value, Path))
+        or (kind in (str, Path) and isinstance(value, kind))
     ):
         return value
     wanted = {
