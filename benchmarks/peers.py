@@ -4,6 +4,7 @@
     python benchmarks/peers.py CASIA_B
 
 skfeature is under the GPL, so it is installed by hand and for this benchmark alone.
+sklearn-rvm takes most of the 20 minutes.
 """
 
 import sys
@@ -43,8 +44,7 @@ def selection(X: Floats, y: Names) -> None:
     print("the same choices on the smaller case:", ours == list(map(int, theirs)))
 
 
-def relevance_vectors(X: Floats, y: Names, sequences: Names, whole: bool) -> None:
-    """Unless `whole`, sklearn-rvm fits two people's machines and is extrapolated."""
+def relevance_vectors(X: Floats, y: Names, sequences: Names) -> None:
     gallery = np.isin(sequences, [f"nm-0{n}" for n in range(1, 5)])
     probes, people = np.isin(sequences, ["nm-05", "nm-06"]), len(set(y))
     X = FeatureSelector("jmi", 200).fit(X[gallery], y[gallery]).transform(X)
@@ -59,15 +59,11 @@ def relevance_vectors(X: Floats, y: Names, sequences: Names, whole: bool) -> Non
     }
     times = {}
     for name, machine in machines.items():
-        if name == "sklearn-rvm" and not whole:
-            two = seconds(partial(machine.fit, X[gallery], y[gallery] == y[0]))
-            times[name], accuracy = two * people / 2, "extrapolated"
-        else:
-            times[name] = seconds(partial(machine.fit, X[gallery], y[gallery]))
-            try:
-                accuracy = f"{np.mean(machine.predict(X[probes]) == y[probes]):.1%}"
-            except ValueError:
-                accuracy = "cannot predict, having pruned every basis of some person"
+        times[name] = seconds(partial(machine.fit, X[gallery], y[gallery]))
+        try:
+            accuracy = f"{np.mean(machine.predict(X[probes]) == y[probes]):.1%}"
+        except ValueError:
+            accuracy = "cannot predict, having pruned every basis of some person"
         ratio = times[name] / times["rvm"]
         print(f"{people} people, {name}: {times[name]:.2f} s, {ratio:.0f} times rvm, {accuracy}")
 
@@ -77,9 +73,9 @@ def main() -> None:
     table = extract(sys.argv[1], Settings(method="symmetry", views="90"))
     X, y, sequences = table.matrix.astype(float), table.labels("subject"), table.labels("sequence")
     selection(X[:1000], y[:1000])
-    relevance_vectors(X, y, sequences, whole=False)
+    relevance_vectors(X, y, sequences)
     few = y >= "100"
-    relevance_vectors(X[few], y[few], sequences[few], whole=True)
+    relevance_vectors(X[few], y[few], sequences[few])
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -43,15 +44,16 @@ class Clip:
         self.every = max(round(self.rate / 28), 1)
         self.shrink = -(-self.height // _WORKING_HEIGHT)
 
-    def frames(self) -> Iterator[Frame]:
+    def frames(self, every: int = 1) -> Iterator[Frame]:
         number = 0
-        while (read := self.capture.read())[0]:
-            yield number, read[1]
+        while self.capture.grab():
+            if number % every == 0 and (read := self.capture.retrieve())[0]:
+                yield number, read[1]
             number += 1
 
     def working_frames(self) -> Iterator[Frame]:
         """Frames of a modest size, at no more than about 30 a second."""
-        for number, frame in islice(self.frames(), 0, None, self.every):
+        for number, frame in self.frames(self.every):
             scale = 1 / self.shrink
             yield (
                 number,
@@ -61,11 +63,20 @@ class Clip:
             )
 
 
+def _read_ahead(frames: Iterator[Frame]) -> Iterator[list[Frame]]:
+    """Decode the next stretch while this one is segmented. In HD, the two cost about the same."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(list, islice(frames, _STRETCH))
+        while stretch := coming.result():
+            coming = reader.submit(list, islice(frames, _STRETCH))
+            yield stretch
+
+
 def _stretches(frames: Iterator[Frame]) -> Iterator[tuple[list[Frame], list[Image]]]:
     """Each stretch of frames, with samples from it and its neighbours: light and cameras drift."""
     samples: deque[Image] = deque(maxlen=3 * _STRETCH // _SAMPLE_EVERY)
     waiting: list[Frame] = []
-    for stretch in chain(iter(lambda: list(islice(frames, _STRETCH)), []), [[]]):
+    for stretch in chain(_read_ahead(frames), [[]]):
         samples.extend(frame for _, frame in stretch[::_SAMPLE_EVERY])
         if waiting:
             yield waiting, list(samples)

@@ -1,0 +1,51 @@
+"""Time `extract` on video against real time and against decoding, with start-up and no cache.
+
+    python benchmarks/video.py CLIP... [--rows 720] [--seconds 120]
+
+Each clip is played over and over into an MPEG-4 file of that length, at its own size or enlarged.
+"""
+
+import argparse
+import tempfile
+from collections import deque
+from itertools import cycle, islice
+from pathlib import Path
+
+import cv2
+from timing import gaitid, seconds
+
+from gaitid.datasets.video import Clip
+
+
+def repeated(source: Path, target: Path, rows: int | None, length: float) -> Clip:
+    clip = Clip(source)
+    size = (rows * 16 // 9, rows) if rows else (clip.width, clip.height)
+    frames = [frame for _, frame in clip.frames()]
+    writer = cv2.VideoWriter(str(target), cv2.VideoWriter.fourcc(*"mp4v"), clip.rate, size)
+    for frame in islice(cycle(frames), round(length * clip.rate)):
+        writer.write(cv2.resize(frame, size))
+    writer.release()
+    return Clip(target)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clips", type=Path, nargs="+")
+    parser.add_argument("--rows", type=int)
+    parser.add_argument("--seconds", type=float, default=120)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        long, out = Path(folder, "clip.mp4"), Path(folder, "features.npz")
+        for source in arguments.clips:
+            clip = repeated(source, long, arguments.rows, arguments.seconds)
+            floor = seconds(lambda clip=clip: deque(clip.frames(), maxlen=0))
+            taken, _ = gaitid("extract", long, "--out", out, "--no-cache")
+            print(
+                f"{source.name} at {clip.width}x{clip.height}: {arguments.seconds / taken:.1f} "
+                f"times real time; decoding alone {arguments.seconds / floor:.0f}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
