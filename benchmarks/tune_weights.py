@@ -13,11 +13,12 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from gaitid.arrays import Bools, Floats, Ints, Names
+from gaitid.pipeline.extraction import extract
 from gaitid.pipeline.matcher import Matcher
 from gaitid.pipeline.model import Model, fit_model
-from gaitid.pipeline.parts import cut_parts, part_weights
+from gaitid.pipeline.parts import part_owners, part_weights
 from gaitid.pipeline.settings import Settings
-from gaitid.pipeline.table import FeatureTable, extract
+from gaitid.pipeline.table import FeatureTable
 
 SETTINGS = Settings(subjects="1-74")
 Trial = tuple[Floats, Ints, Names]  # votes of (parts, probes, people), true people, conditions
@@ -72,7 +73,7 @@ def accuracy(all_trials: list[Trial], weights: Floats) -> str:
 
 
 def report(table: FeatureTable, all_trials: list[Trial], trained: bool) -> None:
-    owners = np.array([n for n, b in table.rows(slice(1)).items() for _ in cut_parts({n: b})])
+    owners = part_owners(table.blocks)
     weights = fit_weights(all_trials, 30 if trained else 60, 0.05 if trained else 0.02)
     for block in table.blocks:
         print(f'    "{block}": {weights[owners == block].round(1).tolist()},')

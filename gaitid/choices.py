@@ -16,16 +16,18 @@ class Method(NamedTuple):
 
 METHODS = {
     "fused": Method(("strips", "angles", "body", "symmetry"), "none", 200, by_parts=True),
+    "net": Method(("strips", "angles", "body", "symmetry", "learned"), "none", 200, by_parts=True),
     "angles": Method(("angles", "size"), "jmi", 80),
     "body": Method(("body",), "jmi", 50),
     "symmetry": Method(("symmetry",), "jmi", 200),
     "gei": Method(("gei",), "none", 200, scale=False, mend=False),
 }
-BLOCKS = ("angles", "size", "body", "symmetry", "gei", "fdei", "strips")
+BLOCKS = ("angles", "size", "body", "symmetry", "gei", "fdei", "strips", "learned")
 CRITERIA = ("jmi", "cife", "mrmr", "anova", "correlation")
 SELECTIONS = (*CRITERIA, "none")
 CLASSIFIERS = ("knn", "lmnn", "svm", "svm-ovo", "rvm", "rvm-em")
 PROTOCOLS = ("gallery", "cross-view", "half-split")
 SKELETONS = ("morphological", "thinning")
 DEFAULT_SKELETON = SKELETONS[0]
+DEFAULT_MINUTES = 40.0
 DEFAULT_EROSION = 0.1  # pixels, at height 64

@@ -1,14 +1,13 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import frames_of
+from helpers import FIXED_BLOCKS, frames_of
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 
 from gaitid import GaitError, clean_walk, extract_blocks, synthetic_walk
-from gaitid.choices import BLOCKS
 from gaitid.preprocessing import energy, runs
 
 MASKS = arrays(
@@ -152,4 +151,6 @@ def test_random_masks_give_finite_features_or_a_refusal(seed, count, height, wid
     except GaitError as error:
         assert "no frame shows a silhouette" in str(error)
     else:
-        assert all(np.isfinite(vector).all() for vector in extract_blocks(walk, BLOCKS).values())
+        assert all(
+            np.isfinite(vector).all() for vector in extract_blocks(walk, FIXED_BLOCKS).values()
+        )

@@ -63,7 +63,7 @@ def test_result_files_agree_with_each_other(walkers, tmp_path, gaitid):
         ]
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "net"])
 def test_every_method_works_with_every_classifier(walkers, method):
     settings = replace(
         ONE_JOB, method=method, classifier=",".join(CLASSIFIERS), views="90", conditions="nm"

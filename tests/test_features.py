@@ -3,7 +3,7 @@ from itertools import combinations
 import cv2
 import numpy as np
 import pytest
-from helpers import frames_of
+from helpers import FIXED_BLOCKS, frames_of
 from scipy import ndimage
 from skimage import morphology, transform
 
@@ -17,7 +17,7 @@ from gaitid import (
     symmetry_map,
     synthetic_walk,
 )
-from gaitid.choices import BLOCKS, SKELETONS
+from gaitid.choices import SKELETONS
 from gaitid.features import strips
 from gaitid.features.radon import peak_angles
 
@@ -116,7 +116,7 @@ def test_mirroring_the_walk_only_reorders_strip_features(walk):
     )
 
 
-@pytest.mark.parametrize("block", BLOCKS)
+@pytest.mark.parametrize("block", FIXED_BLOCKS)
 def test_every_feature_has_a_name_of_its_own(walk, block):
     assert len(set(feature_names(block))) == len(extract_blocks(walk, [block])[block])
 

@@ -75,6 +75,12 @@ def _fit_pairs(reduced: Floats, people: Ints, views: Ints, closeness: Floats) ->
     return np.array(projections, np.float16)
 
 
+def _only_scaled(centred: Floats) -> Floats:
+    """One projection for every pair of views, with the scale that `_fit_pairs` gives."""
+    typical = max(float(np.linalg.norm(centred)) / len(centred) ** 0.5, 1e-3)
+    return np.eye(centred.shape[1], dtype=np.float16)[None] / np.float16(typical)
+
+
 def _unit(vectors: Floats, doubt: float) -> Floats:
     lifted = np.column_stack([vectors, np.full(len(vectors), np.sqrt(doubt), np.float32)])
     return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)
@@ -89,6 +95,7 @@ class ViewPairs:
     projections: list[Floats]  # (pairs of views, components, dimensions)
     view_weights: Floats  # a linear estimator of the view; the last row is its bias
     closeness: Floats  # (views, views)
+    view_free: list[int] = field(default_factory=list)  # parts that are matched as they come
 
     @classmethod
     def fit(
@@ -97,6 +104,7 @@ class ViewPairs:
         people: Ints,
         views: Ints,
         degrees: Floats,
+        view_free: list[int],
         seed: int,
         tick: Callable[[int], None],
     ) -> Self:
@@ -105,20 +113,22 @@ class ViewPairs:
             np.exp(-(np.subtract.outer(degrees, degrees) ** 2) / (2 * _VIEW_REACH**2))
         )
         np.fill_diagonal(closeness, 1)
-        model = cls([], [], [], np.empty(0), closeness)
+        model = cls([], [], [], np.empty(0), closeness, view_free)
         leading = []
-        for done, stored in enumerate(parts, 1):
+        for number, stored in enumerate(parts):
             part = stored.astype(np.float32)
-            model.axes.append(
-                _principal_axes(part - class_means(part, views)[views], seed).astype(np.float16)
+            axes = (
+                np.eye(part.shape[1])
+                if number in view_free
+                else _principal_axes(part - class_means(part, views)[views], seed)
             )
+            model.axes.append(axes.astype(np.float16))
             reduced = part @ model.axes[-1].astype(np.float32)
             model.view_means.append(class_means(reduced, views))
-            model.projections.append(
-                _fit_pairs(reduced - model.view_means[-1][views], people, views, closeness)
-            )
+            centred = reduced - model.view_means[-1][views]
+            model.projections.append(model._projections(number, centred, people, views))
             leading.append(reduced[:, :_VIEW_COMPONENTS].astype(np.float64))
-            tick(done)
+            tick(number + 1)
         joined = np.hstack(leading)
         means = class_means(joined, views)
         within = (joined - means[views]).T @ (joined - means[views])
@@ -126,11 +136,21 @@ class ViewPairs:
         model.view_weights = np.vstack([weights, -(means.T * weights).sum(0) / 2])
         return model
 
+    def _projections(self, part: int, centred: Floats, people: Ints, views: Ints) -> Floats:
+        if part in self.view_free:
+            return _only_scaled(centred)
+        return _fit_pairs(centred, people, views, self.closeness)
+
+    def projection(self, part: int, a: int, b: int) -> Floats:
+        pair = 0 if part in self.view_free else max(a, b) * (max(a, b) + 1) // 2 + min(a, b)
+        return self.projections[part][pair].astype(np.float32)
+
     def refitted(self, parts: Sequence[Floats], people: Ints) -> Self:
         """The same axes and view estimator, with projections from these people alone."""
         reduced, views = self.reduce(parts)
         return replace(
-            self, projections=[_fit_pairs(r, people, views, self.closeness) for r in reduced]
+            self,
+            projections=[self._projections(n, r, people, views) for n, r in enumerate(reduced)],
         )
 
     @cached_property
@@ -189,8 +209,7 @@ class ViewPairTemplates:
 
     def _pair(self, part: int, a: int, b: int) -> tuple[Floats, Floats]:
         if (part, a, b) not in self._projected:
-            pair = max(a, b) * (max(a, b) + 1) // 2 + min(a, b)
-            projection = self.model.projections[part][pair].astype(np.float32)
+            projection = self.model.projection(part, a, b)
             self._projected[part, a, b] = (
                 projection,
                 _unit(self.templates[part][self.views == b] @ projection, self.doubt),

@@ -97,16 +97,16 @@ def preprocess(
     print_notes("Skipped in whole or part", [f"{path}: {why}" for path, why in skipped])
 
 
-@command(*FEATURES, *BATCH)
+@command(*FEATURES, "model", *BATCH)
 def extract(data: Data, out: OutFile, settings: Settings) -> None:
     """Write named features, a row per walk, as .csv or .npz."""
-    from gaitid.pipeline import table as tables
+    from gaitid.pipeline import extraction
     from gaitid.reports.features import FORMATS, write_features
 
     require_one_of("file type", out.suffix.lower(), FORMATS)
     require_output(out, data)
     with progress_bars() as progress:
-        table = tables.extract(data, settings, progress)
+        table = extraction.extract(data, settings, progress)
     write_features(table, out)
     say(
         f"Wrote {len(table.names):,} features ({', '.join(table.blocks)}) of {len(table.walks):,} "
@@ -143,6 +143,7 @@ def select(data: Data, out: OutFolder, settings: Settings) -> None:
     *SELECTION,
     "protocol",
     "model",
+    "minutes",
     "partition",
     "gallery",
     "probes",
@@ -195,16 +196,16 @@ def inspect_(
     say(f"Wrote {out}")
 
 
-@command(*FEATURES, *SELECTION, "partition", *BATCH)
+@command(*FEATURES, *SELECTION, "minutes", "partition", *BATCH)
 def train(data: Data, out: OutFile, settings: Settings) -> None:
     """Learn a model that works for people it never saw."""
-    from gaitid.pipeline import evaluation
+    from gaitid.pipeline import training
 
     require_output(out, data)
     with progress_bars() as progress:
-        model = evaluation.train(data, settings, progress)
+        model = training.train(data, settings, progress)
     model.save(out)
-    say(f"Wrote a model trained on {len(model.subjects)} people to {out}")
+    say(f"Wrote a {settings.method} model trained on {len(model.subjects)} people to {out}")
 
 
 cache = typer.Typer(help="Show or clear the cache.", rich_markup_mode=None)
@@ -228,7 +229,7 @@ def info() -> None:
 
 @cache.command()
 def clear() -> None:
-    """Remove every cached walk and feature."""
+    """Remove every cached walk, feature and network."""
     from gaitid.pipeline.cache import cache_folder, clear_cache
 
     clear_cache()

@@ -29,6 +29,7 @@ _HELP = {
     "erosion": f"Grey erosion, in pixels at height 64. Default: {choices.DEFAULT_EROSION}; gei 0.",
     "protocol": f"{', '.join(choices.PROTOCOLS)}. Default: gallery.",
     "model": "A model from gaitid train.",
+    "minutes": f"How long net's network may train. Default: {choices.DEFAULT_MINUTES:g}.",
     "partition": "An OpenGait partition file, with TRAIN_SET and TEST_SET.",
     "gallery": "Sequences to enrol, such as 'nm-0[1-4]'.",
     "probes": "Sequences to test, such as 'cl-*,bg-*'.",

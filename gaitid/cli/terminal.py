@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from gaitid.pipeline.workers import Progress, no_progress
+from gaitid.pipeline.workers import LONG_TASK, Progress
 from gaitid.reports.document import Report, Table, show
 
 _LISTED = 10
@@ -61,11 +61,22 @@ def print_notes(title: str, notes: Sequence[str], limit: int | None = _LISTED) -
             say(f"  and {len(notes) - limit} more, which gaitid check --all lists")
 
 
+def _progress_lines() -> Progress:
+    shown: set[int] = set()
+
+    def update(task: str, done: int, total: int) -> None:
+        if task == LONG_TASK and (tenth := 10 * done // total) not in shown:
+            shown.add(tenth)
+            print(f"{task}: {done / total:.0%}", file=sys.stderr, flush=True)
+
+    return update
+
+
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """Bars on a terminal, and nothing in a log or a pipe."""
+    """Bars on a terminal. A log or a pipe gets only a line for each tenth of a long training."""
     if not sys.stderr.isatty():
-        yield no_progress
+        yield _progress_lines()
         return
     from rich import progress
     from rich.console import Console

@@ -1,6 +1,6 @@
 """Blocks: the named groups of features that methods are made of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -10,14 +10,23 @@ from gaitid.choices import BLOCKS, DEFAULT_SKELETON
 from gaitid.errors import require_one_of
 from gaitid.features.angles import angle_features, size_features
 from gaitid.features.body import body_features
+from gaitid.features.learned import (
+    Network,
+    learned_features,
+    learned_mirror,
+    learned_names,
+    require_network,
+)
 from gaitid.features.parts import Pose, measure_pose
-from gaitid.features.strips import strip_features, strip_names
+from gaitid.features.strips import strip_features, strip_mirror, strip_names
 from gaitid.features.symmetry import symmetry_signature
 from gaitid.preprocessing.cleanup import CleanWalk, clean_walk
 from gaitid.preprocessing.cycle import whole_cycles
 from gaitid.preprocessing.energy import frame_difference_energy_images
 
 IMAGE_BLOCKS = ("symmetry", "gei", "fdei")
+# The blocks that go band by band, each with the order of columns that mirrors it.
+MIRRORS: dict[str, Callable[[], Ints]] = {"strips": strip_mirror, "learned": learned_mirror}
 Blocks = dict[str, Floats]  # block name to an array of (walks, features), or to one vector
 
 
@@ -28,8 +37,8 @@ def take(blocks: Blocks, rows: Bools | Ints | slice) -> Blocks:
 class _Measurer:
     """Computes one walk's blocks, and shares the work that they have in common."""
 
-    def __init__(self, walk: CleanWalk, skeleton: str) -> None:
-        self.walk, self.skeleton = walk, skeleton
+    def __init__(self, walk: CleanWalk, skeleton: str, network: Network | None = None) -> None:
+        self.walk, self.skeleton, self.network = walk, skeleton, network
         self.cycles = whole_cycles(len(walk.frames), walk.cycle)
 
     @cached_property
@@ -52,15 +61,20 @@ class _Measurer:
             case "fdei":
                 images = frame_difference_energy_images(walk.frames, walk.deis, walk.clusters)
                 return images[self.cycles].mean(0)
+            case "learned":
+                return learned_features(walk.frames, require_network(self.network))
         require_one_of("block", block, BLOCKS)
         return strip_features(walk.frames)
 
 
 def extract_blocks(
-    walk: CleanWalk, blocks: Sequence[str], skeleton: str = DEFAULT_SKELETON
+    walk: CleanWalk,
+    blocks: Sequence[str],
+    skeleton: str = DEFAULT_SKELETON,
+    network: Network | None = None,
 ) -> dict[str, Floats]:
     """One vector per block. `size` is empty for aligned input, which has no true size."""
-    measurer = _Measurer(walk, skeleton)
+    measurer = _Measurer(walk, skeleton, network)
     vectors = {}
     for block in blocks:
         values = measurer.measure(block)
@@ -77,6 +91,8 @@ def feature_names(block: str) -> list[str]:
         names = [f"y{y:02d}_x{x:02d}" for y in range(64) for x in range(64)]
     elif block == "strips":
         names = strip_names()
+    elif block == "learned":
+        names = learned_names()
     else:  # names stand beside their formulas, so any walk will tell them
         any_walk = clean_walk(np.pad(np.ones((1, 40, 10)), ((0, 0), (9, 9), (30, 30))))
         names = list(_Measurer(any_walk, DEFAULT_SKELETON).measure(block))

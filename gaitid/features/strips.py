@@ -146,6 +146,12 @@ def strip_features(frames: Image) -> Floats:
     return np.sqrt(np.hstack([part.reshape(BANDS, -1) for part in bands])).ravel()
 
 
+def edges_and_pairs(vectors: Floats) -> list[Floats]:
+    """The two kinds of feature apart, each still band after band."""
+    kinds = np.split(vectors.reshape(len(vectors), BANDS, -1), [np.prod(_EDGE_SHAPE)], axis=2)
+    return [kind.reshape(len(vectors), -1) for kind in kinds]
+
+
 def leg_motion(vectors: Floats) -> Floats:
     """For each row, how much the lower legs' edges move: 0.3 from the front, 1 from the side."""
     edges = vectors.reshape(len(vectors), BANDS, -1)[:, -4:, : np.prod(_EDGE_SHAPE)]

@@ -13,6 +13,7 @@ from gaitid.datasets.reading import Recording
 from gaitid.datasets.walk import Dataset, Skipped, Walk
 from gaitid.errors import GaitError, RefusedWalk, UnusableWalk
 from gaitid.features.blocks import Blocks, extract_blocks
+from gaitid.features.learned import Network
 from gaitid.pipeline.cache import SHELVES, Shelf, cache_folder, cache_key, code_version, trim_cache
 from gaitid.pipeline.settings import Settings, matches_list, split_list
 from gaitid.pipeline.workers import Progress, run_all
@@ -52,11 +53,12 @@ def open_dataset(path: str | os.PathLike[str], settings: Settings) -> Dataset:
 class Stages:
     """What a worker does with one walk. Each step gives a list, since a video holds many walks."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, network: Network | None = None) -> None:
+        self.settings, self.network = settings, network
+        self.network_digest = network and network.digest
         # Read here, not in the worker, which may have been started under another environment.
         folder = None if settings.no_cache else cache_folder()
-        self.walks, self.features = (Shelf(folder, name) for name in SHELVES)
+        self.walks, self.features, self.networks = (Shelf(folder, name) for name in SHELVES)
         self.energy_images = settings.preset.blocks == ("gei",)
         if settings.background and not settings.background.is_file():
             raise GaitError(f"--background {settings.background} does not exist; check the path")
@@ -70,13 +72,15 @@ class Stages:
             yield replace(clean_masks(one.masks, *self.settings.cleanup), clip=one.clip)
 
     def features_of(self, walk: CleanWalk) -> Blocks:
-        return extract_blocks(walk, self.settings.preset.blocks, self.settings.skeleton)
+        return extract_blocks(
+            walk, self.settings.preset.blocks, self.settings.skeleton, self.network
+        )
 
     def clean(self, walk: Walk) -> list[CleanWalk]:
-        return self._clean(Recording(walk.source, self.settings.background))
+        recording = Recording(walk.source, self.settings.background)
+        return self._clean(recording, self._walk_key(recording))
 
-    def _clean(self, recording: Recording) -> list[CleanWalk]:
-        key = self._walk_key(recording)
+    def _clean(self, recording: Recording, key: str) -> list[CleanWalk]:
         if walks := self.walks.get(key, CleanWalk):
             return walks
         walks = list(self.cleaned_passes(recording))
@@ -86,12 +90,13 @@ class Stages:
     def measure(self, walk: Walk) -> list[Measured]:
         recording = Recording(walk.source, self.settings.background)
         blocks, skeleton = self.settings.preset.blocks, self.settings.skeleton
-        key = cache_key(self._walk_key(recording), code_version("features"), blocks, skeleton)
+        walk_key = self._walk_key(recording)
+        key = cache_key(walk_key, code_version("features"), blocks, skeleton, self.network_digest)
         if measured := self.features.get(key, Measured):
             return measured
         measured = [
             Measured(self.features_of(one), one.fingerprints, quality(one))
-            for one in self._clean(recording)
+            for one in self._clean(recording, walk_key)
         ]
         self.features.put(key, measured)
         return measured

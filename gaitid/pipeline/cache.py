@@ -1,4 +1,4 @@
-"""The two caches: cleaned walks and features. Keys hash content, settings and code."""
+"""The caches: cleaned walks, features and networks. Keys hash content, settings and code."""
 
 import hashlib
 import os
@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 from gaitid.errors import GaitError
 from gaitid.storage import DAMAGED, dumps, loads, write_whole
 
-SHELVES = ("gaitid-walks", "gaitid-features")
+SHELVES = WALKS, FEATURES, NETWORKS = ("gaitid-walks", "gaitid-features", "gaitid-networks")
 _DEFAULT_LIMIT_GB = 10.0
 
 
@@ -73,16 +73,20 @@ def entries(shelf: str) -> list[tuple[float, int, str]]:
 
 
 def trim_cache() -> None:
-    """Remove the entries used longest ago, down to the limit."""
+    """Remove the entries used longest ago, down to the limit. Networks cost most, and go last."""
     room = size_limit()
-    for _, size, path in sorted((e for shelf in SHELVES for e in entries(shelf)), reverse=True):
+    newest_first = [
+        *sorted(entries(NETWORKS), reverse=True),
+        *sorted(entries(WALKS) + entries(FEATURES), reverse=True),
+    ]
+    for _, size, path in newest_first:
         room -= size
         if room < 0:
             Path(path).unlink(missing_ok=True)
 
 
 def clear_cache() -> None:
-    """Remove both caches, and nothing else that the folder holds."""
+    """Remove the caches, and nothing else that the folder holds."""
     for shelf in SHELVES:
         with suppress(FileNotFoundError):
             shutil.rmtree(cache_folder() / shelf)

@@ -14,8 +14,9 @@ from gaitid.datasets.walk import Dataset, Skipped, Walk, natural_key
 from gaitid.errors import GaitError
 from gaitid.pipeline.batch import open_dataset
 from gaitid.pipeline.matcher import Matcher
-from gaitid.pipeline.model import Model, fit_model
-from gaitid.pipeline.protocols import Plan, make_plan, read_partition
+from gaitid.pipeline.model import Model, fit_model, load_model
+from gaitid.pipeline.network import fit_network
+from gaitid.pipeline.protocols import Plan, make_plan
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable, chunks, measure_dataset
 from gaitid.pipeline.workers import Progress, no_progress, run_in_threads
@@ -252,9 +253,7 @@ def evaluate(
     data: str | os.PathLike[str], settings: Settings | None = None, progress: Progress = no_progress
 ) -> Evaluation:
     """Run the whole pipeline on a data set, under the settings' protocol."""
-    settings = settings or Settings()
-    model = Model.load(settings.model) if settings.model else None
-    settings = model.applied_to(settings) if model else settings
+    model, settings = load_model(settings or Settings())
     dataset = open_dataset(data, settings)
     plan = make_plan(dataset.walks, dataset.layout, settings)
     _require_capacity(dataset, plan, settings)
@@ -263,20 +262,7 @@ def evaluate(
         for walk in dataset.walks
         if walk.subject in plan.tested or walk.subject in plan.training
     ]
-    table = measure_dataset(replace(dataset, walks=needed), settings, progress)
+    training = [walk for walk in dataset.walks if walk.subject in plan.training]
+    network = model.network if model else fit_network(training, settings, progress)
+    table = measure_dataset(replace(dataset, walks=needed), settings, progress, network)
     return evaluate_table(table, plan, settings, model, progress)
-
-
-def train(
-    data: str | os.PathLike[str], settings: Settings | None = None, progress: Progress = no_progress
-) -> Model:
-    """Learn a model from every walk under a path, or from a partition file's training people."""
-    settings = settings or Settings()
-    dataset = open_dataset(data, settings)
-    if settings.partition:
-        training, _ = read_partition(settings.partition, {walk.subject for walk in dataset.walks})
-        dataset.walks = [walk for walk in dataset.walks if walk.subject in training]
-        if not training:
-            raise GaitError(f"{settings.partition} leaves no one to train on; check its TRAIN_SET")
-    table = measure_dataset(dataset, settings, progress)
-    return fit_model(table, np.arange(len(table.walks)), settings, progress)

@@ -11,14 +11,16 @@ import numpy as np
 
 from gaitid.arrays import Floats, Ints, Names
 from gaitid.choices import Method
+from gaitid.classifiers.contrast import contrast_matrix
 from gaitid.classifiers.gallery_projection import GalleryProjection, group_similar
 from gaitid.classifiers.registry import FittedClassifier
 from gaitid.classifiers.view_pairs import ViewPairs, ViewPairTemplates
 from gaitid.errors import GaitError
-from gaitid.features.blocks import Blocks
-from gaitid.features.strips import strip_mirror
+from gaitid.features.blocks import MIRRORS, Blocks, take
+from gaitid.features.information import class_means
 from gaitid.pipeline.parts import cut_parts, part_weights
 from gaitid.pipeline.preparation import Preparation
+from gaitid.pipeline.table import chunks
 
 if TYPE_CHECKING:
     from gaitid.pipeline.model import Model
@@ -34,6 +36,7 @@ class PartSimilarity:
     projection: GalleryProjection | ViewPairTemplates
     weights: Floats
     starts: Ints  # each person's first template
+    contrast: Floats | None = None  # (people, people); only with a model
 
     @classmethod
     def fit(cls, blocks: Blocks, people: Ints, pairs: ViewPairs | None) -> Self:
@@ -45,7 +48,11 @@ class PartSimilarity:
             groups = group_similar(blocks["strips"], people) if "strips" in blocks else people
             projection, owners = GalleryProjection.fit(parts, people, groups), np.unique(people)
         starts = np.unique(owners, return_index=True)[1]
-        return cls(projection, part_weights(list(blocks), pairs is not None), starts)
+        fitted = cls(projection, part_weights(list(blocks), pairs is not None), starts)
+        if pairs:
+            own = [fitted.scores(take(blocks, rows)) for rows in chunks(np.arange(len(people)))]
+            fitted.contrast = contrast_matrix(class_means(np.vstack(own), people))
+        return fitted
 
     def by_part(self, blocks: Blocks) -> Iterator[Floats]:
         """Each part's vote on each template. A part hidden by a coat abstains: it never objects."""
@@ -57,17 +64,19 @@ class PartSimilarity:
         return isinstance(self.projection, ViewPairTemplates)
 
     def scores(self, blocks: Blocks) -> Floats:
-        """From -1 to 1. The mirror image is tried too: cleanup cannot turn a frontal walk."""
+        """About -1 to 1. The mirror image is tried too: cleanup cannot turn a frontal walk."""
         both = {}
         for name, block in blocks.items():
             both[name] = np.empty((2 * len(block), block.shape[1]), np.float32)
             plain, mirrored = np.split(both[name], 2)
             plain[:] = block
-            order = strip_mirror() if name == "strips" else np.arange(block.shape[1])
+            order = MIRRORS[name]() if name in MIRRORS else np.arange(block.shape[1])
             plain.take(order, axis=1, out=mirrored, mode="clip")
         votes = sum(w * part for w, part in zip(self.weights, self.by_part(both), strict=True))
         best = np.maximum.reduceat(np.maximum(*np.split(votes, 2)), self.starts, axis=1)
-        return best if self.trained else np.sqrt(best)
+        if not self.trained:
+            return np.sqrt(best)
+        return best if self.contrast is None else best @ self.contrast
 
 
 def _profile(similarities: Floats) -> Floats:

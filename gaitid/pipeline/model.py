@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -9,19 +10,21 @@ from typing import Any, Self
 import numpy as np
 
 from gaitid.arrays import Floats, Ints, Names
+from gaitid.choices import SELECTIONS
 from gaitid.classifiers.view_pairs import ViewPairs
-from gaitid.datasets.walk import natural_key
-from gaitid.errors import GaitError
+from gaitid.datasets.walk import Walk, natural_key
+from gaitid.errors import GaitError, require_one_of
 from gaitid.features.blocks import take
+from gaitid.features.learned import Network
 from gaitid.pipeline.matcher import PartSimilarity
-from gaitid.pipeline.parts import cut_parts
+from gaitid.pipeline.parts import cut_parts, part_owners
 from gaitid.pipeline.preparation import Preparation
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable
 from gaitid.pipeline.workers import Progress, no_progress
 from gaitid.storage import DAMAGED, flatten, pack, restore, unpack, write_whole
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no `network`
 MAX_VIEWS = 20
 _GALLERY_SIZES = (1, 3, 8, 20, 60)
 
@@ -36,6 +39,7 @@ class Model:
     preparation: Preparation
     pairs: ViewPairs | None
     stranger_scores: Floats  # rows of a gallery size, and what 10% and 1% of strangers pass
+    network: Network | None = None
 
     def applied_to(self, settings: Settings) -> Settings:
         return settings.adopting(self.settings, "the model was trained")
@@ -72,7 +76,7 @@ class Model:
                     f"{name} is from a newer gaitid (model format {facts['format']}); upgrade "
                     "gaitid"
                 )
-            return restore(facts["model"], arrays, (cls, Preparation, ViewPairs))
+            return restore(facts["model"], arrays, (cls, Preparation, ViewPairs, Network))
         except (*DAMAGED, TypeError):
             raise GaitError(
                 f"{name} is damaged or is not a gaitid model; make one with gaitid train"
@@ -120,6 +124,27 @@ def _degrees(views: Names) -> Floats:
     return np.array([float(view) if view.isdecimal() else np.nan for view in views])
 
 
+def load_model(settings: Settings) -> tuple[Model | None, Settings]:
+    """The model that the settings name, if any, and the settings as it fixes them."""
+    model = Model.load(settings.model) if settings.model else None
+    return model, model.applied_to(settings) if model else settings
+
+
+def require_trainable(walks: Sequence[Walk], settings: Settings) -> None:
+    require_one_of("selection", settings.preset.select, SELECTIONS)
+    people, views = len({w.subject for w in walks}), len({w.view for w in walks})
+    least = 6 if settings.preset.by_parts else 2
+    if people < least or len(walks) == people:
+        raise GaitError(
+            f"training needs at least {least} people and several walks of each, and found "
+            f"{people} with {len(walks)} walks; give more, or work without a model"
+        )
+    if views > MAX_VIEWS:
+        raise GaitError(
+            f"training handles {MAX_VIEWS} views, and found {views}; pick some with --views"
+        )
+
+
 def fit_model(
     table: FeatureTable,
     rows: Ints,
@@ -128,20 +153,10 @@ def fit_model(
     calibrate: bool = True,
 ) -> Model:
     """Learn from the given rows. `calibrate` also measures strangers' scores, for thresholds."""
+    require_trainable([table.walks[row] for row in rows], settings)
     subjects, people = np.unique(table.labels("subject")[rows], return_inverse=True)
     view_names, views = np.unique(table.labels("view")[rows], return_inverse=True)
     method = settings.preset
-    least = 6 if method.by_parts else 2
-    if len(subjects) < least or len(rows) == len(subjects):
-        raise GaitError(
-            f"training needs at least {least} people and several walks of each, and found "
-            f"{len(subjects)} with {len(rows)} walks; give more, or work without a model"
-        )
-    if len(view_names) > MAX_VIEWS:
-        raise GaitError(
-            f"training handles {MAX_VIEWS} views, and found {len(view_names)}; pick some with "
-            "--views"
-        )
     blocks = table.rows(rows)
     model = Model(
         settings=settings.shaping_features(),
@@ -152,6 +167,7 @@ def fit_model(
         preparation=Preparation.fit(method, blocks, people),
         pairs=None,
         stranger_scores=np.empty(0),
+        network=table.network,
     )
     if method.by_parts:
         parts = cut_parts(model.preparation.apply(blocks))
@@ -160,6 +176,7 @@ def fit_model(
             people,
             views,
             _degrees(view_names),
+            np.flatnonzero(part_owners(blocks) == "learned").tolist(),
             settings.seed,
             lambda n: progress("Training", n, len(parts) + 1),
         )

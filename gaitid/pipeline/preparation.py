@@ -8,7 +8,7 @@ import numpy as np
 from gaitid.arrays import Floats, Ints
 from gaitid.choices import SELECTIONS, Method
 from gaitid.errors import require_one_of
-from gaitid.features.blocks import IMAGE_BLOCKS, Blocks
+from gaitid.features.blocks import IMAGE_BLOCKS, MIRRORS, Blocks
 
 _CLIP = 4  # deviations: one wild measurement must not outvote the rest
 
@@ -26,7 +26,7 @@ class Preparation:
         require_one_of("selection", method.select, SELECTIONS)
         fitted = cls({}, {}, {})
         for name, block in blocks.items():
-            if name == "strips" and method.by_parts:  # their projections do the selecting
+            if name in MIRRORS and method.by_parts:  # their projections do the selecting
                 continue
             values = block.astype(np.float32)
             if method.select != "none":

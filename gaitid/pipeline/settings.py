@@ -44,6 +44,7 @@ class Settings:
     jobs: int | None = None
     scheduler: str | None = None
     no_cache: bool = False
+    minutes: float | None = None
 
     def __post_init__(self) -> None:
         for item in fields(self):
@@ -62,6 +63,7 @@ class Settings:
         for name, valid, allowed in (
             ("keep", self.keep is None or self.keep > 0, "1 or more"),
             ("jobs", self.jobs is None or self.jobs > 0, "1 or more"),
+            ("minutes", self.minutes is None or 0 < self.minutes < 1e6, "a time above 0"),
             ("seed", self.seed >= 0, "0 or more"),
             ("erosion", 0 <= (self.erosion or 0) <= 1, "from 0 to 1"),
             ("false_accept_rate", 0 < self.false_accept_rate <= 0.5, "above 0 and at most 0.5"),

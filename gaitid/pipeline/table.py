@@ -1,6 +1,5 @@
 """The feature table: a row per walk, kept on disk so that its size is not the memory's."""
 
-import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -14,7 +13,8 @@ from gaitid.arrays import Floats, Ints, Names
 from gaitid.datasets.walk import Dataset, Skipped, Walk
 from gaitid.errors import GaitError, UnusableWalk
 from gaitid.features.blocks import Blocks, feature_names, take
-from gaitid.pipeline.batch import Stages, damage_note, open_dataset, run_batch
+from gaitid.features.learned import Network, require_network
+from gaitid.pipeline.batch import Stages, damage_note, run_batch
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.workers import Progress, no_progress
 
@@ -31,6 +31,7 @@ class FeatureTable:
     unusable: list[Walk]
     skipped: list[Skipped]
     synthetic: bool = False
+    network: Network | None = None  # the one that measured the block `learned`
 
     @property
     def damaged(self) -> list[Skipped]:
@@ -66,17 +67,22 @@ def chunks(rows: Ints, size: int = 192) -> Iterator[Ints]:
 
 
 def measure_dataset(
-    dataset: Dataset, settings: Settings, progress: Progress = no_progress
+    dataset: Dataset,
+    settings: Settings,
+    progress: Progress = no_progress,
+    network: Network | None = None,
 ) -> FeatureTable:
+    if "learned" in settings.preset.blocks:
+        require_network(network)
     table = FeatureTable(
-        dataset.layout, [], {}, [], [], [], list(dataset.skipped), dataset.synthetic
+        dataset.layout, [], {}, [], [], [], list(dataset.skipped), dataset.synthetic, network
     )
     filled: Counter[str] = Counter()
     with ExitStack() as stack:
         files = {
             name: stack.enter_context(tempfile.TemporaryFile()) for name in settings.preset.blocks
         }
-        step = Stages(settings).measure
+        step = Stages(settings, network).measure
         for walk, result in run_batch(step, dataset.walks, settings, progress, "Measuring walks"):
             if isinstance(result, UnusableWalk):
                 table.unusable.append(walk)
@@ -102,11 +108,3 @@ def measure_dataset(
     if not table.blocks:
         raise GaitError("aligned walks have no true size; add other blocks, or give raw frames")
     return table
-
-
-def extract(
-    data: str | os.PathLike[str], settings: Settings | None = None, progress: Progress = no_progress
-) -> FeatureTable:
-    """Read, clean and measure every walk under a path."""
-    settings = settings or Settings()
-    return measure_dataset(open_dataset(data, settings), settings, progress)

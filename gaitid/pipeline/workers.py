@@ -14,6 +14,7 @@ _MAX_THREADS = 8  # each holds its own working arrays
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # what is being done, how many are done, of how many
+LONG_TASK = "Training the network"
 
 
 def no_progress(task: str, done: int, total: int) -> None:

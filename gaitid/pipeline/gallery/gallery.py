@@ -81,6 +81,9 @@ class Gallery:
             self._fitted = None
         self._revision = revision
 
+    def _stages(self) -> Stages:
+        return Stages(self.settings, self._model.network if self._model else None)
+
     def _founding_facts(self) -> dict[str, Any]:
         facts: dict[str, Any] = {}
         if self._asked.model:
@@ -104,7 +107,7 @@ class Gallery:
             with transaction(self.path) as store:
                 self._open(store)
         founding = self._founding_facts() if not self._revision or self._asked.model else None
-        samples = read_samples(walks, Stages(self.settings), True, self.progress)
+        samples = read_samples(walks, self._stages(), True, self.progress)
         entries, skipped = choose_entries(samples, name, tracks)
         result = Enrolment(skipped=skipped)
         create_file(self.path)
@@ -149,7 +152,7 @@ class Gallery:
 
     def _features(self, store: Store) -> tuple[Blocks, Names, Ints]:
         """Every walk's features. Those from other code are measured again from the silhouettes."""
-        enrolled, stages = self._walks(store), Stages(self.settings)
+        enrolled, stages = self._walks(store), self._stages()
         if not enrolled:
             raise GaitError(f"nobody is enrolled in {self.path}; add people with gaitid enroll")
         blocks: Blocks = {}
@@ -208,7 +211,7 @@ class Gallery:
         if name is not None and name not in matcher.people:
             raise GaitError(f"nobody called {name!r} is enrolled; see gaitid gallery list")
         level = round(threshold.at(self.settings.false_accept_rate), 4)
-        for path, _, sample in read_samples(walks, Stages(self.settings), False, self.progress):
+        for path, _, sample in read_samples(walks, self._stages(), False, self.progress):
             yield answer(path, sample, matcher, level, name)
 
     def identify(self, *walks: Input) -> list[Identification]:

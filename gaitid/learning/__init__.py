@@ -1,0 +1,1 @@
+"""Clean walks in, a trained network out. Only `training` needs torch."""

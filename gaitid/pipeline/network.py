@@ -1,0 +1,71 @@
+"""Train the network of `net` on a data set's walks, with its checkpoints in the cache."""
+
+import hashlib
+import tempfile
+from collections.abc import Sequence
+from functools import partial
+from typing import IO
+
+import numpy as np
+from joblib import cpu_count
+
+from gaitid.arrays import Image
+from gaitid.choices import DEFAULT_MINUTES
+from gaitid.datasets.walk import Walk, natural_key
+from gaitid.errors import UnusableWalk
+from gaitid.features.learned import Network, network_input, require_torch
+from gaitid.learning.batches import TrainingSet
+from gaitid.pipeline.batch import Stages, run_batch
+from gaitid.pipeline.cache import cache_key, code_version
+from gaitid.pipeline.model import require_trainable
+from gaitid.pipeline.settings import Settings
+from gaitid.pipeline.workers import LONG_TASK, Progress
+
+
+def _inputs(stages: Stages, walk: Walk) -> list[Image]:
+    return [network_input(clean.frames) for clean in stages.clean(walk)]
+
+
+def _gather(
+    walks: Sequence[Walk], stages: Stages, progress: Progress, file: IO[bytes]
+) -> tuple[TrainingSet, str]:
+    """Write the frames to a file, so that their size is not the memory's. Also give their hash."""
+    digest, lengths, usable = hashlib.sha256(), [], []
+    step = partial(_inputs, stages)
+    for walk, frames in run_batch(step, walks, stages.settings, progress, "Cleaning walks"):
+        if not isinstance(frames, UnusableWalk):  # measuring meets it again, and lists it
+            file.write(frames.data)
+            digest.update(frames.data)
+            lengths.append(len(frames))
+            usable.append(walk)
+    require_trainable(usable, stages.settings)
+    file.flush()
+    people = np.unique([walk.subject for walk in usable], return_inverse=True)[1]
+    order = sorted({walk.view for walk in usable}, key=lambda view: (natural_key(view), view))
+    views = np.array([order.index(walk.view) for walk in usable])
+    mapped = np.asarray(np.memmap(file, np.uint8, "r")).reshape(-1, 64, 48)
+    return TrainingSet(mapped, np.array(lengths), people, views), cache_key(
+        digest.hexdigest(), lengths, people.tolist(), views.tolist()
+    )
+
+
+def fit_network(walks: Sequence[Walk], settings: Settings, progress: Progress) -> Network | None:
+    """None if there is none to train. The same request goes on where it stopped."""
+    if "learned" not in settings.preset.blocks or not walks:
+        return None
+    require_torch()
+    from gaitid.learning.training import Checkpoint, train_network
+
+    stages, minutes = Stages(settings), settings.minutes or DEFAULT_MINUTES
+    with tempfile.TemporaryFile() as file:
+        training_set, digest = _gather(walks, stages, progress, file)
+        key = cache_key(digest, code_version("features", "learning"), minutes, settings.seed)
+        return train_network(
+            training_set,
+            minutes,
+            settings.seed,
+            settings.jobs or cpu_count(),
+            stages.networks.get(key, Checkpoint),
+            partial(stages.networks.put, key),
+            lambda done: progress(LONG_TASK, int(100 * done), 100),
+        )
