@@ -29,9 +29,9 @@ def run(
     blocks: Blocks,
     labels: dict[str, Names],
     long_enough: Bools,
-    model_file: Path | None,
+    model: Model | None,
 ) -> str:
-    model, method = model_file and Model.load(model_file), Settings().preset
+    method = Settings().preset
     subjects, enrolled = (
         labels["subject"],
         np.isin(labels["sequence"], [f"nm-0{n}" for n in range(1, 5)]),
@@ -76,7 +76,8 @@ def main() -> None:
     parser.add_argument("--model", type=Path)
     parser.add_argument("--subjects", default="75-124")
     arguments = parser.parse_args()
-    table = extract(arguments.data, Settings(subjects=arguments.subjects))
+    table = extract(arguments.data, Settings(subjects=arguments.subjects, model=arguments.model))
+    model = arguments.model and Model.load(arguments.model)
     labels = {name: table.labels(name) for name in ("subject", "sequence", "condition", "view")}
     long_enough = np.array([quality["frames"] >= MIN_FRAMES for quality in table.quality])
     people, rng = np.unique(labels["subject"]), np.random.default_rng(0)
@@ -114,8 +115,7 @@ def main() -> None:
     }
     print("| Gallery | Strangers named | Enrolled people named rightly |\n|---|---|---|")
     tasks = (
-        delayed(run)(c, table.rows(slice(None)), labels, long_enough, arguments.model)
-        for c in cases.values()
+        delayed(run)(c, table.rows(slice(None)), labels, long_enough, model) for c in cases.values()
     )
     for name, row in zip(
         cases, Parallel(-1, return_as="generator", prefer="threads")(tasks), strict=True

@@ -1,6 +1,6 @@
 """Time cleanup and extraction against the decode floor, with no cache and with start-up.
 
-    python benchmarks/speed.py DATA [--frames 200000] [--jobs 2] [--scaling]
+    python benchmarks/speed.py DATA [--frames 200000] [--jobs 2] [--scaling] [--model FILE]
 
 DATA is a folder of PNG walks. It is linked as often as it takes to reach that many frames, and
 every copy is really processed. The floor is a bare cv2.imread loop, on as many workers.
@@ -42,16 +42,19 @@ def main() -> None:
     parser.add_argument(
         "--scaling", action="store_true", help="also one worker, and ten times the walks"
     )
+    parser.add_argument("--model", type=Path, help="also extract with this model of net")
     arguments = parser.parse_args()
     files = [str(file) for file in arguments.data.rglob("*.png")]
     copies = -(-arguments.frames // len(files))
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
 
-        def timed(command: str, data: Path, jobs: int = arguments.jobs) -> tuple[float, float]:
+        def timed(
+            command: str, data: Path, *options: object, jobs: int = arguments.jobs
+        ) -> tuple[float, float]:
             shutil.rmtree(scratch / "out", ignore_errors=True)
             out = scratch / "out" / ("features.npz" if command == "extract" else "")
-            return gaitid(command, data, "--out", out, "--no-cache", "--jobs", jobs)
+            return gaitid(command, data, "--out", out, "--no-cache", "--jobs", jobs, *options)
 
         timed(
             "extract", Path(files[0]).parent
@@ -62,15 +65,14 @@ def main() -> None:
         print(
             f"{len(files) * copies:,} frames, {arguments.jobs} workers; decode floor {floor:.1f} s"
         )
-        for command in ("preprocess", "extract"):
-            taken, memory = timed(command, data)
-            print(
-                f"{command}: {taken:.1f} s, {taken / floor:.2f} floors, {memory:.2f} GB", flush=True
-            )
+        runs = {"preprocess": (), "extract --model": ("--model", arguments.model), "extract": ()}
+        for name, options in runs.items():
+            if None not in options:
+                taken, memory = timed(name.split()[0], data, *options)
+                print(f"{name}: {taken:.1f} s, {taken / floor:.2f} floors, {memory:.2f} GB")
         if arguments.scaling:
-            print(
-                f"extract on one worker: {timed('extract', data, 1)[0] / taken:.2f} times as long"
-            )
+            alone, _ = timed("extract", data, jobs=1)
+            print(f"extract on one worker: {alone / taken:.2f} times as long")
             small = timed(
                 "extract", linked(arguments.data, max(copies // 10, 1), scratch / "small")
             )

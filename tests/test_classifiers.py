@@ -1,13 +1,16 @@
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
+from sklearn.linear_model import Ridge
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gaitid import KNN, LMNN, RVM, SVM, GaitError, PairwiseSVM, ReferenceRVM, Whitener
 from gaitid.choices import CLASSIFIERS
+from gaitid.classifiers.contrast import contrast_matrix
 from gaitid.classifiers.gallery_projection import GalleryProjection, group_similar
 from gaitid.classifiers.knn import lmnn_loss
 from gaitid.classifiers.registry import FittedClassifier, require_capacity
@@ -111,3 +114,14 @@ def test_gallery_whitening_ignores_what_varies_within_a_person():
 def test_unlike_walks_of_one_person_fall_into_groups_of_their_own():
     vectors = np.array([[1, 0], [0, 1], [1, 0.05], [1, 0]])
     assert group_similar(vectors, np.array([0, 0, 0, 1])).tolist() == [0, 1, 0, 2]
+
+
+@pytest.mark.parametrize("people", [1, 2, 30])
+def test_contrast_is_ridge_regression_on_the_gallery(people):
+    rng = np.random.default_rng(people)
+    gallery, probes = (normalize(rng.normal(0.3, 1, (n, 20))) for n in (people, 5))
+    contrast = contrast_matrix(gallery @ gallery.T)
+    shares = Ridge(2 + 0.04 * people, fit_intercept=False).fit(gallery.T, probes.T).coef_
+    ratios = probes @ gallery.T @ contrast / shares.reshape(5, people)
+    assert np.allclose(ratios, ratios.mean(), rtol=1e-2)
+    assert np.trace(gallery @ gallery.T @ contrast) == pytest.approx(people, rel=1e-4)

@@ -11,8 +11,12 @@ from gaitid import Gallery
 FORMATS = Path(__file__).parent / "formats"
 
 
-@pytest.mark.parametrize("name", ["gallery-1.db", "gallery-1-with-model-1.db"])
+@pytest.mark.parametrize(
+    "name", ["gallery-1.db", "gallery-1-with-model-1.db", "gallery-1-with-model-2.db"]
+)
 def test_stored_galleries_and_models_open_and_recognise(tmp_path, name):
+    if "model-2" in name:
+        pytest.importorskip("torch", reason="its model is of the method net")
     gallery = Gallery(shutil.copy(FORMATS / name, tmp_path))
     assert [(walk.person, walk.frames) for walk in gallery.walks()] == [("alice", 36), ("bob", 36)]
     answers = gallery.identify(frames_of(1, 5), frames_of(2, 5))

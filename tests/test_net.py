@@ -10,8 +10,20 @@ import numpy as np
 import pytest
 from helpers import ONE_JOB, frames_of, json_lines, read_results
 from scipy.ndimage import correlate1d
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 
-from gaitid import Model, clean_walk, extract, extract_blocks, find_walks, train
+from gaitid import (
+    Cleanup,
+    Features,
+    FusedClassifier,
+    Model,
+    clean_walk,
+    extract,
+    extract_blocks,
+    find_walks,
+    train,
+)
 from gaitid.features.learned import learned_mirror, network_input
 from gaitid.features.strips import frame_weights, straighten
 from gaitid.learning import batches
@@ -179,6 +191,17 @@ def test_enroll_and_identify_use_the_model(crowd, model_file, tmp_path, gaitid):
         "077",
         None,
     )
+
+
+def test_a_pipeline_takes_the_model_and_a_mirrored_probe_scores_alike(model_file):
+    model = Model.load(model_file)
+    features = Features(model.blocks, network=model.network)
+    steps = clone(make_pipeline(Cleanup(), features, FusedClassifier(model)))
+    steps.fit([frames_of(person, view=0) for person in (1, 2, 3)], [1, 2, 3])
+    probe = frames_of(2, 1, view=0)
+    scores = steps[-1].scores(steps[:-1].transform([probe, probe[..., ::-1]]))
+    assert scores.argmax(1).tolist() == [1, 1]
+    assert np.allclose(*scores, atol=0.05)
 
 
 def test_cached_features_belong_to_their_network_and_workers_agree(crowd, model_file, tmp_path):

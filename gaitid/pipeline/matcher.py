@@ -39,7 +39,9 @@ class PartSimilarity:
     contrast: Floats | None = None  # (people, people); only with a model
 
     @classmethod
-    def fit(cls, blocks: Blocks, people: Ints, pairs: ViewPairs | None) -> Self:
+    def fit(
+        cls, blocks: Blocks, people: Ints, pairs: ViewPairs | None, weights: Floats | None = None
+    ) -> Self:
         parts = cut_parts(blocks)
         projection: GalleryProjection | ViewPairTemplates
         if pairs:
@@ -48,7 +50,9 @@ class PartSimilarity:
             groups = group_similar(blocks["strips"], people) if "strips" in blocks else people
             projection, owners = GalleryProjection.fit(parts, people, groups), np.unique(people)
         starts = np.unique(owners, return_index=True)[1]
-        fitted = cls(projection, part_weights(list(blocks), pairs is not None), starts)
+        if weights is None:
+            weights = part_weights(list(blocks), pairs is not None)
+        fitted = cls(projection, weights, starts)
         if pairs:
             own = [fitted.scores(take(blocks, rows)) for rows in chunks(np.arange(len(people)))]
             fitted.contrast = contrast_matrix(class_means(np.vstack(own), people))

@@ -17,7 +17,7 @@ from gaitid.errors import GaitError, require_one_of
 from gaitid.features.blocks import take
 from gaitid.features.learned import Network
 from gaitid.pipeline.matcher import PartSimilarity
-from gaitid.pipeline.parts import cut_parts, part_owners
+from gaitid.pipeline.parts import cut_parts, part_owners, part_weights
 from gaitid.pipeline.preparation import Preparation
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable
@@ -98,6 +98,10 @@ def _stranger_scores(
     held = (people % 3 == 2) & (people < 300)
     rest = np.unique(people[~held], return_inverse=True)[1]
     pairs = pairs.refitted(cut_parts(model.preparation.apply(table.rows(rows[~held]))), rest)
+    # The network has seen the third too, and would tell them apart better than true strangers.
+    weights = part_weights(model.blocks, trained=True)
+    weights[pairs.view_free] = 0
+    weights /= weights.sum()
     best: dict[int, list[float]] = defaultdict(list)
     for view in np.unique(views[held]):
         chosen = held & (views == view)
@@ -106,7 +110,7 @@ def _stranger_scores(
             for _ in range(max(6 // size, 2)):
                 enrolled = np.isin(own, rng.choice(np.unique(own), size, replace=False))
                 numbers = np.unique(own[enrolled], return_inverse=True)[1]
-                similarity = PartSimilarity.fit(take(blocks, enrolled), numbers, pairs)
+                similarity = PartSimilarity.fit(take(blocks, enrolled), numbers, pairs, weights)
                 best[size] += similarity.scores(take(blocks, ~enrolled)).max(1).tolist()
     if not best:
         raise GaitError("no view shows enough of the people; train on walks from shared views")
@@ -181,7 +185,7 @@ def fit_model(
             lambda n: progress("Training", n, len(parts) + 1),
         )
         del blocks
-        if calibrate:
+        if calibrate and "strips" in model.blocks:  # a gallery takes no other model
             model.stranger_scores = _stranger_scores(table, rows, model, model.pairs, settings.seed)
         progress("Training", len(parts) + 1, len(parts) + 1)
     return model

@@ -13,6 +13,7 @@ from gaitid.classifiers.base import ScoringClassifier
 from gaitid.datasets.walk import Skipped, Walk
 from gaitid.errors import GaitError, UnusableWalk
 from gaitid.features.blocks import Blocks, extract_blocks, feature_names
+from gaitid.features.learned import Network
 from gaitid.pipeline.batch import Stages, open_dataset, run_batch
 from gaitid.pipeline.matcher import Matcher
 from gaitid.pipeline.model import Model
@@ -59,16 +60,26 @@ class Cleanup(_Stateless):
 
 
 class Features(_Stateless):
-    """`CleanWalk`s to a matrix of the given blocks, side by side; by default, `fused`'s."""
+    """`CleanWalk`s to a matrix of the given blocks, side by side; by default, `fused`'s.
+
+    The block `learned` needs `network`, which a model of the method `net` holds.
+    """
 
     def __init__(
-        self, blocks: Sequence[str] = _FUSED.blocks, skeleton: str = DEFAULT_SKELETON
+        self,
+        blocks: Sequence[str] = _FUSED.blocks,
+        skeleton: str = DEFAULT_SKELETON,
+        network: Network | None = None,
     ) -> None:
         self.blocks = blocks
         self.skeleton = skeleton
+        self.network = network
 
     def transform(self, X: Iterable[CleanWalk]) -> Floats:
-        rows = [list(extract_blocks(walk, self.blocks, self.skeleton).values()) for walk in X]
+        rows = [
+            list(extract_blocks(walk, self.blocks, self.skeleton, self.network).values())
+            for walk in X
+        ]
         if not all(len(vector) for row in rows for vector in row):
             raise GaitError("aligned walks have no true size; leave out the block 'size'")
         return np.array([np.concatenate(row, dtype=np.float32) for row in rows])
