@@ -10,6 +10,7 @@ from sklearn.metrics import roc_curve
 
 from gaitid import GaitError, Model, Settings, evaluate, extract, find_walks, summarise, train
 from gaitid.choices import CLASSIFIERS, METHODS
+from gaitid.features.strips import strip_mirror
 from gaitid.pipeline.evaluation import evaluate_table
 from gaitid.pipeline.matcher import Matcher
 from gaitid.pipeline.parts import cut_parts
@@ -264,3 +265,16 @@ def test_a_default_that_was_asked_for_is_not_overruled_by_a_model():
     for asked in ({"method": "fused"}, {"skeleton": "morphological"}):
         with pytest.raises(GaitError, match="cannot change"):
             Settings(**asked).adopting(fixed, "fixed")
+
+
+def test_a_gallery_walk_that_faces_the_wrong_way_draws_nobody_else(crowd):
+    model = train(crowd, replace(ONE_JOB, subjects="65-74"))
+    table = extract(crowd, replace(ONE_JOB, subjects="75-80", conditions="nm"))
+    subjects, side = table.labels("subject"), table.labels("view") == "090"
+    gallery, probes = table.rows(side), table.rows(~side & (subjects != "075"))
+    gallery["strips"][0] = gallery["strips"][0, strip_mirror()]
+    matcher = Matcher.enrol(ONE_JOB.preset, gallery, subjects[side], model=model)
+    scores = matcher.scores(probes)["knn"]
+    assert scores[:, 0].mean() < 0.15
+    probes["strips"] = probes["strips"][:, strip_mirror()]
+    assert np.mean(matcher.scores(probes)["knn"].argmax(1) == scores.argmax(1)) > 0.9

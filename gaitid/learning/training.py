@@ -21,6 +21,7 @@ from gaitid.learning.batches import CLIPS, MOMENTS, PEOPLE, TrainingSet
 WIDTHS, EXPERTS = [32, 64, 64], 5
 MOST_PASSES = 400  # over the walks; small data sets and GPUs get there before the time is up
 SAVE_EVERY = 30.0  # seconds
+_TRIM_EVERY = 50  # steps
 _RATE, _WARM_UP, _DECAY = 6e-3, 0.1, 0.05
 _SHARPNESS, _SMOOTHING, _TEMPERATURE = 16, 0.1, 0.1
 _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
@@ -33,12 +34,17 @@ class Checkpoint:
     arrays: dict[str, Floats]
 
 
-def _keep_freed_memory() -> None:
-    """glibc gives each step's arrays back to the system, which halves the speed."""
+def _manage_memory(step: int) -> None:
+    """glibc gives each step's arrays back to the system, which halves the speed.
+
+    Kept for good, they would riddle the heap with gigabytes of holes, so they go now and then.
+    """
     if sys.platform == "linux":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**29)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
+        libc, trim_threshold, mmap_threshold = ctypes.CDLL(None), -1, -3
+        libc.mallopt(trim_threshold, 2**29)
+        libc.mallopt(mmap_threshold, 2**25)
+        if step % _TRIM_EVERY == 0:
+            libc.malloc_trim(0)
 
 
 def _hardware() -> tuple[str, bool]:
@@ -133,7 +139,6 @@ def train_network(
 
     The schedule follows the clock or the steps, whichever is further along.
     """
-    _keep_freed_memory()
     learner = _Learner(walks, seed)
     step, seconds = (start.step, start.seconds) if start else (0, 0.0)
     if start:
@@ -145,6 +150,7 @@ def train_network(
         while (done := max(step / most_steps, seconds / budget)) < 1:
             began = monotonic()
             tick(done)
+            _manage_memory(step)
             if seconds - saved > min(SAVE_EVERY, budget / 10):
                 save(Checkpoint(step, saved := seconds, learner.arrays()))
             learner.step(*walks.batch(seed, step), learning_rate(done))

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _PEOPLE_TO_SCALE = 10  # in a smaller gallery, angles and lengths have no known spread
 _SHARPNESS = 10
+_MIRROR_MARGIN = 0.15
 
 
 @dataclass
@@ -77,9 +78,13 @@ class PartSimilarity:
             order = MIRRORS[name]() if name in MIRRORS else np.arange(block.shape[1])
             plain.take(order, axis=1, out=mirrored, mode="clip")
         votes = sum(w * part for w, part in zip(self.weights, self.by_part(both), strict=True))
-        best = np.maximum.reduceat(np.maximum(*np.split(votes, 2)), self.starts, axis=1)
+        plain, mirrored = np.split(np.maximum.reduceat(votes, self.starts, axis=1), 2)
         if not self.trained:
-            return np.sqrt(best)
+            return np.sqrt(np.maximum(plain, mirrored))
+        # To a model all walkers who face the wrong way look alike. One of them in the gallery would
+        # draw every probe's mirror image, so that counts only where it is clearly the better.
+        turned = mirrored.max(1, keepdims=True) > plain.max(1, keepdims=True) + _MIRROR_MARGIN
+        best = np.where(turned, mirrored, plain)
         return best if self.contrast is None else best @ self.contrast
 
 

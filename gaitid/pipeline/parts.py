@@ -25,7 +25,7 @@ MODEL_WEIGHTS = {
 }
 NET_WEIGHTS = MODEL_WEIGHTS | {
     "strips": [weight / 2 for weight in MODEL_WEIGHTS["strips"]] * 2,
-    "learned": [0.9] * BANDS,
+    "learned": [0.5] * BANDS,  # 30% in all, the best share on people 051-074
 }
 _OTHER_BLOCK = [0.4]
 

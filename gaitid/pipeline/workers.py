@@ -74,6 +74,8 @@ def run_all(
         parallel = Parallel(
             settings.jobs or -1, return_as="generator", batch_size=1, pre_dispatch="4*n_jobs"
         )
+        # With psutil there, joblib takes a late import of torch for a leak, and renews the worker.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         results = parallel(delayed(_run_chunk)(function, part) for part in chunks)
         try:
             yield from chain.from_iterable(results)
