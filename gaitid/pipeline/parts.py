@@ -1,6 +1,6 @@
 """How `fused` and `net` cut their blocks into body parts, and how much each part counts.
 
-`benchmarks/tune_weights.py` chooses the weights, on CASIA-B people 001-074.
+`benchmarks/tune_weights.py` chooses those of `fused`, on CASIA-B people 001-074.
 """
 
 import numpy as np

@@ -95,7 +95,7 @@ class Gallery:
         if not self.settings.preset.by_parts or "strips" not in self.settings.preset.blocks:
             raise GaitError(
                 f"a gallery needs a method that can tell strangers, and {self.settings.method} "
-                "cannot; use fused"
+                "cannot; use fused or net"
             )
         return facts | {"settings": json.dumps(self.settings.shaping_features())}
 
