@@ -237,6 +237,11 @@ def test_mistakes_are_refused_before_any_training(crowd, tmp_path, gaitid, cache
     assert not (cache / "gaitid-networks").exists()
 
 
+def test_extract_does_not_write_over_its_model(crowd, model_file, gaitid):
+    refusal = gaitid("extract", crowd, "--model", model_file, "--out", model_file, status=2)
+    assert "would be overwritten" in refusal
+
+
 def test_without_torch_net_names_the_cure_and_fused_works(crowd, model_file, tmp_path):
     hidden = "import sys; sys.modules['torch'] = None; from gaitid.cli import main; main()"
 

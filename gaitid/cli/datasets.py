@@ -104,7 +104,7 @@ def extract(data: Data, out: OutFile, settings: Settings) -> None:
     from gaitid.reports.features import FORMATS, write_features
 
     require_one_of("file type", out.suffix.lower(), FORMATS)
-    require_output(out, data)
+    require_output(out, data, *filter(None, [settings.model]))
     with progress_bars() as progress:
         table = extraction.extract(data, settings, progress)
     write_features(table, out)

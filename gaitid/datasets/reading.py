@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -51,6 +53,18 @@ def _read_file(path: str) -> bytes:
         return file.read(size)
 
 
+def _ask_ahead(paths: Iterable[str]) -> None:
+    """Let the disk fetch a walk's files together. One by one, they take five times as long."""
+    if sys.platform == "linux":
+        for path in paths:
+            with suppress(OSError):  # reading it will meet the same fault
+                descriptor = os.open(path, os.O_RDONLY)
+                try:
+                    os.posix_fadvise(descriptor, 0, 2**16, os.POSIX_FADV_WILLNEED)
+                finally:
+                    os.close(descriptor)
+
+
 def _frame_order(name: str) -> tuple[Any, str]:
     return natural_key(name.rpartition(".")[0]), name
 
@@ -68,6 +82,7 @@ def _files(source: Source) -> Iterator[File]:
         names = [name for name in os.listdir(source.path) if kind_of(name) == "images"]
         require_frame_count(len(names))
         folder = f"{source.path}{os.sep}"
+        _ask_ahead(folder + name for name in names)
         for name in sorted(names, key=_frame_order):
             try:
                 yield name, _read_file(folder + name)
