@@ -55,9 +55,13 @@ def require_network(network: Network | None) -> Network:
     return network
 
 
+def _as_image(straight: Floats) -> Image:
+    return (straight[:, 1:-1, 1:-1] * 255 + 0.5).astype(np.uint8)
+
+
 def network_input(frames: Image) -> Image:
     """Cleaned frames as the network sees them: straightened, and (frames, 64, 48)."""
-    return (straighten(frames)[:, 1:-1, 1:-1] * 255 + 0.5).astype(np.uint8)
+    return _as_image(straighten(frames))
 
 
 def with_neighbours(numbers: Ints, length: int) -> Ints:
@@ -82,9 +86,10 @@ def learned_features(frames: Image, network: Network) -> Floats:
     import torch
 
     layers, numbers = _layers(network), np.arange(0, len(frames), 2)
-    weights = frame_weights(straighten(frames))[numbers]
+    straight = straighten(frames)
+    weights = frame_weights(straight)[numbers]
     shares = torch.from_numpy(weights / weights.sum()).float().split(_MOMENTS_AT_ONCE)
-    soft = np.array([cv2.sepFilter2D(f, -1, _SOFTEN, _SOFTEN) for f in network_input(frames)])
+    soft = np.array([cv2.sepFilter2D(f, -1, _SOFTEN, _SOFTEN) for f in _as_image(straight)])
     moments = torch.from_numpy(soft[with_neighbours(numbers, len(frames))])
     means = torch.zeros(2, *layers.heads.shape[:2])
     for share, some in zip(shares, moments.split(_MOMENTS_AT_ONCE), strict=True):

@@ -24,7 +24,7 @@ from gaitid.pipeline.gallery.store import CannotWrite, Store, compact, create_fi
 from gaitid.pipeline.gallery.threshold import Threshold
 from gaitid.pipeline.gallery.trial import GalleryTrial, try_gallery
 from gaitid.pipeline.matcher import Matcher, PartSimilarity
-from gaitid.pipeline.model import Model
+from gaitid.pipeline.model import Model, load_model
 from gaitid.pipeline.preparation import Preparation
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.workers import Progress, no_progress
@@ -87,11 +87,8 @@ class Gallery:
     def _founding_facts(self) -> dict[str, Any]:
         facts: dict[str, Any] = {}
         if self._asked.model:
-            self._model = Model.load(self._asked.model)
-            self.settings, facts["model"] = (
-                self._model.applied_to(self._asked),
-                self._asked.model.read_bytes(),
-            )
+            self._model, self.settings = load_model(self._asked)
+            facts["model"] = self._asked.model.read_bytes()
         if not self.settings.preset.by_parts or "strips" not in self.settings.preset.blocks:
             raise GaitError(
                 f"a gallery needs a method that can tell strangers, and {self.settings.method} "
