@@ -8,11 +8,13 @@ import numpy as np
 
 from gaitid.arrays import Floats, Ints
 from gaitid.features.information import class_means
+from gaitid.threads import run_in_threads
 
 _SHRINKAGE = 0.5
 _BETWEEN = 0.7  # how far directions that many people share, such as the view, are damped too
 _MAX_SCATTER_ROWS = 1000
 _NORM_DIRECTIONS = 48
+_WALKS_FOR_THREADS = range(100, 2500)  # fewer gain nothing, and more would fill the memory
 # Squared distances, as shares of a part's squared length.
 _USUAL_NOISE, _MAX_NOISE = 0.010, 0.016
 _OTHER_VIEW = 0.12
@@ -53,15 +55,16 @@ def _fit_part(walks: Floats, people: Ints, groups: Ints) -> tuple[Floats, Floats
     scatter = np.vstack([within, _BETWEEN * means])
     scatter = scatter[:: -(-len(scatter) // _MAX_SCATTER_ROWS)]
     variances, axes = np.linalg.eigh(scatter @ scatter.T)
-    damped = (axes / np.sqrt(variances.clip(0) + _SHRINKAGE * noise)).T @ scatter
-    whitened = means - (means @ damped.T) @ damped
+    axes /= np.sqrt(variances.clip(0) + _SHRINKAGE * noise)  # now U = axes' R
+    whitened = means - (means @ scatter.T @ axes @ axes.T) @ scatter
+    damped = axes[:, -_NORM_DIRECTIONS - other_views :].T @ scatter
 
     # The mean of a few people is a poor centre, and of one person none at all. So every vector
     # gets one more coordinate, of the size of that doubt: the cosine then becomes a distance.
     doubt = 2.5 * min(noise, _MAX_NOISE * energy) / len(means)
     lengths = np.sqrt((whitened * means).sum(1).clip(0) + doubt)
     whitened /= lengths[:, None]
-    rows = np.vstack([whitened, damped[-_NORM_DIRECTIONS - other_views :]], dtype=np.float32)
+    rows = np.vstack([whitened, damped], dtype=np.float32)
     return centre, rows, np.append(doubt / lengths, doubt).astype(np.float32)
 
 
@@ -75,7 +78,11 @@ class GalleryProjection:
 
     @classmethod
     def fit(cls, parts: Sequence[Floats], people: Ints, groups: Ints) -> Self:
-        fitted = [_fit_part(part.astype(np.float32), people, groups) for part in parts]
+        def fit_part(part: Floats) -> tuple[Floats, Floats, Floats]:
+            return _fit_part(part.astype(np.float32), people, groups)
+
+        side_by_side = len(people) in _WALKS_FOR_THREADS
+        fitted = run_in_threads(fit_part, parts) if side_by_side else map(fit_part, parts)
         return cls(*map(list, zip(*fitted, strict=True)))
 
     def similarities(self, parts: Sequence[Floats]) -> Iterator[Floats]:

@@ -1,6 +1,7 @@
 """The one reading layer: a walk's source to its masks, a frame at a time."""
 
 import hashlib
+import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -22,6 +23,7 @@ from gaitid.datasets.walk import Source, natural_key
 from gaitid.errors import RefusedWalk, UnusableWalk
 
 _HELD_BYTES = 128 * 2**20
+_OPEN_FILES = 64  # macOS allows a process 256
 File = tuple[str, bytes]
 
 
@@ -42,27 +44,33 @@ def require_frame_count(count: int) -> None:
         )
 
 
-def _read_file(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        size = os.fstat(file.fileno()).st_size
-        if size > limits.MAX_FILE_BYTES:
-            raise RefusedWalk(
-                f"{os.path.basename(path)} is past the limit of "
-                f"{limits.MAX_FILE_BYTES >> 20} MiB a file; save smaller frames as images"
-            )
-        return file.read(size)
+def _content(file: io.FileIO) -> bytes:
+    size = os.fstat(file.fileno()).st_size
+    if size > limits.MAX_FILE_BYTES:
+        raise RefusedWalk(
+            f"{os.path.basename(file.name)} is past the limit of "
+            f"{limits.MAX_FILE_BYTES >> 20} MiB a file; save smaller frames as images"
+        )
+    return file.read(size)
 
 
-def _ask_ahead(paths: Iterable[str]) -> None:
-    """Let the disk fetch a walk's files together. One by one, they take five times as long."""
-    if sys.platform == "linux":
-        for path in paths:
-            with suppress(OSError):  # reading it will meet the same fault
-                descriptor = os.open(path, os.O_RDONLY)
-                try:
-                    os.posix_fadvise(descriptor, 0, 2**16, os.POSIX_FADV_WILLNEED)
-                finally:
-                    os.close(descriptor)
+def _read_together(folder: str, names: list[str]) -> Iterator[File]:
+    """Let the disk fetch these frames together. One by one, they take five times as long."""
+    opened = {}
+    try:
+        for name in names:
+            with suppress(OSError):
+                file = opened[name] = io.FileIO(folder + name)
+                if sys.platform == "linux":
+                    os.posix_fadvise(file.fileno(), 0, 2**16, os.POSIX_FADV_WILLNEED)
+        for name in names:
+            try:
+                yield name, _content(opened[name]) if name in opened else b""
+            except OSError:
+                yield name, b""  # counted as an unreadable frame
+    finally:
+        for file in opened.values():
+            file.close()
 
 
 def _frame_order(name: str) -> tuple[Any, str]:
@@ -81,15 +89,12 @@ def _files(source: Source) -> Iterator[File]:
     elif source.path.is_dir():
         names = [name for name in os.listdir(source.path) if kind_of(name) == "images"]
         require_frame_count(len(names))
-        folder = f"{source.path}{os.sep}"
-        _ask_ahead(folder + name for name in names)
-        for name in sorted(names, key=_frame_order):
-            try:
-                yield name, _read_file(folder + name)
-            except OSError:
-                yield name, b""  # counted as an unreadable frame
+        names.sort(key=_frame_order)
+        for start in range(0, len(names), _OPEN_FILES):
+            yield from _read_together(f"{source.path}{os.sep}", names[start : start + _OPEN_FILES])
     else:
-        yield source.path.name, _read_file(str(source.path))
+        with io.FileIO(source.path) as file:
+            yield source.path.name, _content(file)
 
 
 def file_digest(path: Path) -> str:

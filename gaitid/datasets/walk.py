@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 Kind = Literal["images", "stack", "video"]
+_NUMBERS = re.compile(r"([0-9]{1,30})")
 
 
 class Member(NamedTuple):
@@ -58,5 +59,11 @@ class Dataset:
 
 def natural_key(name: str) -> tuple[str | int, ...]:
     """Order `2` before `10`, and make `NM-1` equal `nm-01`."""
-    pieces = re.split(r"([0-9]{1,30})", name.casefold())
-    return tuple(int(piece) if index % 2 else piece for index, piece in enumerate(pieces))
+    pieces = _NUMBERS.split(name.casefold())
+    pieces[1::2] = map(int, pieces[1::2])
+    return tuple(pieces)
+
+
+def natural_order(name: str) -> tuple[tuple[str | int, ...], str]:
+    """A sort key by `natural_key`, in which no two spellings tie."""
+    return natural_key(name), name

@@ -10,7 +10,7 @@ import numpy as np
 
 from gaitid.arrays import Floats, Ints, Names
 from gaitid.classifiers.registry import require_capacity
-from gaitid.datasets.walk import Dataset, Skipped, Walk, natural_key
+from gaitid.datasets.walk import Dataset, Skipped, Walk, natural_order
 from gaitid.errors import GaitError
 from gaitid.pipeline.batch import open_dataset
 from gaitid.pipeline.matcher import Matcher
@@ -19,7 +19,8 @@ from gaitid.pipeline.network import fit_network
 from gaitid.pipeline.protocols import Plan, make_plan
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable, chunks, measure_dataset
-from gaitid.pipeline.workers import Progress, no_progress, run_in_threads
+from gaitid.pipeline.workers import Progress, no_progress
+from gaitid.threads import run_in_threads
 
 TOP = 5
 _IMPOSTOR_SAMPLES, _HISTOGRAM_BINS = 12, 1000
@@ -111,9 +112,7 @@ class _Run:
         for field in ("subject", "sequence", "condition", "view"):
             labels = [getattr(walk, field) for walk in self.walks]
             # Subjects keep numpy's order, which is the matcher's.
-            ordered = sorted(
-                set(labels), key=str if field == "subject" else lambda x: (natural_key(x), x)
-            )
+            ordered = sorted(set(labels), key=str if field == "subject" else natural_order)
             place = {name: n for n, name in enumerate(ordered)}
             self.names[field], self.codes[field] = (
                 np.array(ordered),
@@ -148,7 +147,7 @@ class _Run:
                 n: _reduce(s, matcher.people, subjects[rows], rng) for n, s in scores.items()
             }
 
-        for rows, results in run_in_threads(score, chunks(probes[usable]), self.settings):
+        for rows, results in run_in_threads(score, chunks(probes[usable]), self.settings.jobs):
             self._add(rows, view, split, results)
         self._add(
             probes[~usable],
@@ -235,7 +234,7 @@ def evaluate_table(
         progress("Matching", done, len(galleries))
         run.match(*arguments)
     progress("Matching", len(galleries), len(galleries))
-    absent = sorted(plan.tested - enrolled, key=natural_key)
+    absent = sorted(plan.tested - enrolled, key=natural_order)
     return Evaluation(settings, table, run.finish(), absent, model.subjects if model else [])
 
 

@@ -11,7 +11,7 @@ from joblib import cpu_count
 
 from gaitid.arrays import Image
 from gaitid.choices import DEFAULT_MINUTES
-from gaitid.datasets.walk import Walk, natural_key
+from gaitid.datasets.walk import Walk, natural_order
 from gaitid.errors import UnusableWalk
 from gaitid.features.learned import Network, network_input, require_torch
 from gaitid.learning.batches import TrainingSet
@@ -41,7 +41,7 @@ def _gather(
     require_trainable(usable, stages.settings)
     file.flush()
     people = np.unique([walk.subject for walk in usable], return_inverse=True)[1]
-    order = sorted({walk.view for walk in usable}, key=lambda view: (natural_key(view), view))
+    order = sorted({walk.view for walk in usable}, key=natural_order)
     views = np.array([order.index(walk.view) for walk in usable])
     mapped = np.asarray(np.memmap(file, np.uint8, "r")).reshape(-1, 64, 48)
     return TrainingSet(mapped, np.array(lengths), people, views), cache_key(

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from gaitid.datasets.layouts import CASIA_A, CASIA_B, CASIA_C
-from gaitid.datasets.walk import Walk, natural_key
+from gaitid.datasets.walk import Walk, natural_key, natural_order
 from gaitid.errors import GaitError
 from gaitid.pipeline.settings import Settings, matches_list, read_text, split_list
 
@@ -52,9 +52,7 @@ def _halves(walks: Sequence[Walk], order: Callable[[list[str]], list[str]]) -> s
     return {
         (subject, take)
         for subject, own in takes.items()
-        for take in order(sorted(own, key=lambda take: (natural_key(take), take)))[
-            : (len(own) + 1) // 2
-        ]
+        for take in order(sorted(own, key=natural_order))[: (len(own) + 1) // 2]
     }
 
 

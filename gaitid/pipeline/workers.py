@@ -1,8 +1,7 @@
 """Run one function over many items, on this machine's cores or on a cluster."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
 from typing import TypeVar
@@ -10,7 +9,6 @@ from typing import TypeVar
 from gaitid.errors import GaitError
 from gaitid.pipeline.settings import Settings
 
-_MAX_THREADS = 8  # each holds its own working arrays
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # what is being done, how many are done, of how many
@@ -42,20 +40,6 @@ def _connect(address: str, stack: ExitStack) -> None:
             f"no dask scheduler answers at {address} ({error}); check the address"
         ) from None
     stack.enter_context(parallel_config("dask"))
-
-
-def run_in_threads(
-    function: Callable[[Item], Result], items: Iterable[Item], settings: Settings
-) -> list[Result]:
-    """For numpy work on shared arrays, where BLAS alone leaves cores idle between products."""
-    from joblib import cpu_count
-    from threadpoolctl import threadpool_limits
-
-    with (
-        threadpool_limits(1),
-        ThreadPoolExecutor(min(settings.jobs or cpu_count(), _MAX_THREADS)) as pool,
-    ):
-        return list(pool.map(function, items))
 
 
 def run_all(

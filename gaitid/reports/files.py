@@ -13,10 +13,13 @@ from gaitid.reports.document import Figure, Report, Table, show
 from gaitid.storage import replacing
 
 _LISTING = ".gaitid-results"
+_FORMULA_SIGNS = frozenset("=+-@")
 
 
 def _as_text(cell: Any) -> Any:
-    risky = isinstance(cell, str) and (cell.lstrip()[:1] in set("=+-@") or cell[:1] in set("\t\r"))
+    risky = isinstance(cell, str) and (
+        cell.lstrip()[:1] in _FORMULA_SIGNS or cell[:1] in ("\t", "\r")
+    )
     return f"'{cell}" if risky else cell
 
 
