@@ -20,7 +20,7 @@ from gaitid.datasets.video import Clip
 def repeated(source: Path, target: Path, rows: int | None, length: float) -> Clip:
     clip = Clip(source)
     size = (rows * 16 // 9, rows) if rows else (clip.width, clip.height)
-    frames = [frame for _, frame in clip.frames()]
+    frames = [frame.copy() for _, frame in clip.frames()]
     writer = cv2.VideoWriter(str(target), cv2.VideoWriter.fourcc(*"mp4v"), clip.rate, size)
     for frame in islice(cycle(frames), round(length * clip.rate)):
         writer.write(cv2.resize(frame, size))

@@ -6,7 +6,8 @@ import pytest
 from helpers import frames_of, json_lines
 
 from gaitid import Gallery, clean_walk, extract, synthetic_walk
-from gaitid.datasets.video import read_passes
+from gaitid.datasets.background import _median
+from gaitid.datasets.video import read_passes, shrunk
 from gaitid.preprocessing.cleanup import clean_masks
 
 RNG = np.random.default_rng(0)
@@ -50,6 +51,35 @@ def test_silhouettes_come_back_without_shadow_or_hollow(tmp_path, view):
     truth = walking(1, view=view)
     ((masks, _),) = read_passes(film(tmp_path / "a.avi", (truth, NAVY)), None)
     assert agreement(masks, truth) > 0.9
+
+
+@pytest.mark.parametrize("factor", [1, 2, 3, 6, 16])
+def test_shrinking_gives_the_mean_of_each_whole_square(factor):
+    frame = np.random.default_rng(factor).integers(0, 256, (5 * factor + 1, 8 * factor - 1, 3), "B")
+    frame[:factor, :factor] = 255
+    rows, columns = len(frame) // factor, frame.shape[1] // factor
+    squares = frame[: rows * factor, : columns * factor].reshape(rows, factor, columns, factor, 3)
+    np.testing.assert_allclose(shrunk(frame, factor), squares.mean((1, 3)), atol=0.501)
+
+
+@pytest.mark.parametrize("count", [1, 2, 9, 30])
+def test_the_median_is_the_middle_of_the_sorted_pixels(count):
+    images = np.random.default_rng(count).integers(0, 256, (count, 7, 45, 3), np.uint8)
+    np.testing.assert_array_equal(_median(list(images)), np.sort(images, 0)[count // 2])
+
+
+def test_an_hd_clip_gives_the_walk_and_the_boxes_of_its_small_original(tmp_path):
+    truth = np.concatenate([NOBODY, walking(1), NOBODY])
+    small, large = film(tmp_path / "small.avi", (truth, NAVY)), tmp_path / "large.mp4"
+    capture = cv2.VideoCapture(str(small))
+    writer = cv2.VideoWriter(str(large), cv2.VideoWriter.fourcc(*"mp4v"), 25, (1280, 960))
+    while (read := capture.read())[0]:
+        writer.write(cv2.resize(read[1], (1280, 960)))
+    writer.release()
+    ((masks, clip),), ((_, original),) = read_passes(large, None), read_passes(small, None)
+    assert agreement(masks, walking(1)) > 0.85
+    boxes, small_boxes = (np.median(one["boxes"][:, 1:], axis=0) for one in (clip, original))
+    np.testing.assert_allclose(boxes, 4 * small_boxes, atol=12)
 
 
 def test_a_background_clip_is_used_and_checked(tmp_path, gaitid):

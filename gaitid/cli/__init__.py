@@ -1,5 +1,6 @@
 """Arguments in, text out. Commands import their work late, so that `--help` is quick."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -29,4 +30,6 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # collecting numba's objects on the way out would take 0.2 s
+    sys.exit(status)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from gaitid.arrays import Image
+from gaitid.arrays import Image, compiled
 
 _LEAST_CONTRAST = 9  # grey levels
 _CHANGED = 18
@@ -34,13 +34,27 @@ def _lit_like(image: Image, other: Image) -> Image:
     )
 
 
+@compiled
+def _median_of_rows(stack: Image) -> Image:
+    """Bit by bit from the top, a row at a time: far quicker than sorting short columns."""
+    count, rows, width = stack.shape
+    medians, below = np.zeros((rows, width), np.uint8), np.empty(width, np.uint8)
+    for row in range(rows):
+        for bit in (128, 64, 32, 16, 8, 4, 2, 1):
+            trial = medians[row] | np.uint8(bit)
+            below[:] = 0
+            for image in range(count):
+                for x in range(width):
+                    below[x] += stack[image, row, x] < trial[x]
+            for x in range(width):
+                medians[row, x] |= bit * (below[x] <= count // 2)
+    return medians
+
+
 def _median(images: Sequence[Image]) -> Image:
-    """The median of each pixel, bit by bit from the top: far quicker than sorting short columns."""
-    stack, result = np.array(images), np.zeros_like(images[0])
-    for bit in (128, 64, 32, 16, 8, 4, 2, 1):
-        below = (stack < (result | bit)).view(np.uint8).sum(0, dtype=np.uint8)
-        result |= (below <= len(images) // 2) * np.uint8(bit)
-    return result
+    """The median of each pixel and colour."""
+    stack = np.array(images)
+    return _median_of_rows(stack.reshape(*stack.shape[:2], -1)).reshape(stack.shape[1:])
 
 
 def _filled(mask: Image) -> Image:
@@ -75,14 +89,17 @@ def estimate_background(samples: Sequence[Image]) -> Image:
     return median
 
 
-def camera_moves(samples: Sequence[Image]) -> bool:
+def thumbnail(frame: Image) -> Image:
+    return cv2.resize(frame, (48, 36), interpolation=cv2.INTER_AREA)
+
+
+def camera_moves(thumbnails: Sequence[Image]) -> bool:
     """People change a part of the picture from one sample to the next; a pan changes most of it."""
-    small = [cv2.resize(sample, (48, 36), interpolation=cv2.INTER_AREA) for sample in samples]
     shares = [
         np.mean(
             cv2.resize(_difference(_lit_like(a, b), b), (6, 6), interpolation=cv2.INTER_AREA) > 4
         )
-        for a, b in zip(small, small[3:], strict=False)
+        for a, b in zip(thumbnails, thumbnails[3:], strict=False)
     ]
     return bool(shares) and bool(np.median(shares) > 0.55)
 

@@ -11,15 +11,40 @@ from typing import Any
 import cv2
 import numpy as np
 
-from gaitid.arrays import Image
-from gaitid.datasets.background import camera_moves, estimate_background, foreground
+from gaitid.arrays import Image, compiled
+from gaitid.datasets.background import camera_moves, estimate_background, foreground, thumbnail
 from gaitid.datasets.pixels import require_size
 from gaitid.datasets.tracking import Figure, find_figures, find_passes
 from gaitid.errors import UnusableWalk
 
 _WORKING_HEIGHT = 360  # walkers end up 64 pixels tall, so more rows would only cost time
+_MAX_SHRINK = 16  # a square's sum must fit 16 bits
 _STRETCH, _SAMPLE_EVERY = 60, 6  # frames that share a background; frames between its samples
 Frame = tuple[int, Image]
+
+
+@compiled
+def shrunk(frame: Image, factor: int) -> Image:
+    """The mean of each whole square of pixels: OpenCV's `INTER_AREA`, several times as fast."""
+    rows, columns = len(frame) // factor, frame.shape[1] // factor
+    lines, small = frame.reshape(len(frame), -1), np.empty((rows, columns, 3), np.uint8)
+    share = np.float32(1 / factor**2)
+    for y in range(rows):
+        # Summing at every byte does too much, but in loops that vectorise.
+        down = np.zeros(3 * columns * factor, np.uint16)
+        for line in lines[y * factor : (y + 1) * factor]:
+            for x in range(len(down)):
+                down[x] += line[x]
+        sums = down.copy()
+        for step in range(1, factor):
+            beside = down[3 * step :]
+            for x in range(len(beside)):
+                sums[x] += beside[x]
+        for x in range(columns):
+            for colour in range(3):
+                total = np.float32(sums[np.uint64(3 * factor * x + colour)])
+                small[y, x, colour] = np.uint8(total * share + np.float32(0.5))
+    return small
 
 
 class Clip:
@@ -42,25 +67,21 @@ class Clip:
         rate = self.capture.get(cv2.CAP_PROP_FPS)
         self.rate = rate if 1 <= rate <= 500 else 25.0
         self.every = max(round(self.rate / 28), 1)
-        self.shrink = -(-self.height // _WORKING_HEIGHT)
+        self.shrink = min(-(-self.height // _WORKING_HEIGHT), self.width, _MAX_SHRINK)
 
     def frames(self, every: int = 1) -> Iterator[Frame]:
-        number = 0
+        """Each frame overwrites the one before, since fresh memory is slow at HD sizes."""
+        number, frame = 0, None
         while self.capture.grab():
-            if number % every == 0 and (read := self.capture.retrieve())[0]:
-                yield number, read[1]
+            if number % every == 0 and (read := self.capture.retrieve(frame))[0]:
+                frame = read[1]
+                yield number, frame
             number += 1
 
     def working_frames(self) -> Iterator[Frame]:
         """Frames of a modest size, at no more than about 30 a second."""
         for number, frame in self.frames(self.every):
-            scale = 1 / self.shrink
-            yield (
-                number,
-                frame
-                if scale == 1
-                else cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA),
-            )
+            yield number, frame.copy() if self.shrink == 1 else shrunk(frame, self.shrink)
 
 
 def _read_ahead(frames: Iterator[Frame]) -> Iterator[list[Frame]]:
@@ -72,21 +93,24 @@ def _read_ahead(frames: Iterator[Frame]) -> Iterator[list[Frame]]:
             yield stretch
 
 
-def _stretches(frames: Iterator[Frame]) -> Iterator[tuple[list[Frame], list[Image]]]:
-    """Each stretch of frames, with samples from it and its neighbours: light and cameras drift."""
+def _stretches(frames: Iterator[Frame]) -> Iterator[tuple[list[Frame], list[Image], list[Image]]]:
+    """Each stretch, with samples from it and its neighbours, large and small: light drifts."""
     samples: deque[Image] = deque(maxlen=3 * _STRETCH // _SAMPLE_EVERY)
+    thumbnails = samples.copy()
     waiting: list[Frame] = []
     for stretch in chain(_read_ahead(frames), [[]]):
-        samples.extend(frame for _, frame in stretch[::_SAMPLE_EVERY])
+        for _, frame in stretch[::_SAMPLE_EVERY]:
+            samples.append(frame)
+            thumbnails.append(thumbnail(frame))
         if waiting:
-            yield waiting, list(samples)
+            yield waiting, list(samples), list(thumbnails)
         waiting = stretch
 
 
 def _figures(clip: Clip, empty_scene: Image | None) -> Iterator[list[Figure]]:
     moving = steady = 0
-    for frames, samples in _stretches(clip.working_frames()):
-        if camera_moves(samples):
+    for frames, samples, thumbnails in _stretches(clip.working_frames()):
+        if camera_moves(thumbnails):
             moving += 1
             yield from ([] for _ in frames)
             continue
@@ -120,7 +144,7 @@ def read_passes(
 ) -> Iterator[tuple[Iterator[Image], dict[str, Any]]]:
     """Give each pass's masks, and its `track` (from 1), `start`, `end`, `boxes` and `colours`."""
     clip = Clip(path)
-    shape = round(clip.height / clip.shrink), round(clip.width / clip.shrink)
+    shape = clip.height // clip.shrink, clip.width // clip.shrink
     empty_scene = _empty_scene(background, clip) if background else None
     track = 0
     for track, figures in enumerate(find_passes(_figures(clip, empty_scene)), 1):
