@@ -1,6 +1,6 @@
 """Time `identify` in a large gallery, and `knn` evaluation, on synthetic walkers.
 
-    python benchmarks/scale.py [--people 1000]
+    python benchmarks/scale.py [--people 1000] [--model FILE]
 
 A hundred people are drawn. The rest are blends of their features, since drawing thousands would
 take most of the time. Everyone has two gallery walks and one probe.
@@ -20,17 +20,19 @@ from gaitid.datasets.walk import Source, Walk
 from gaitid.features.blocks import Blocks
 from gaitid.pipeline.evaluation import evaluate_table
 from gaitid.pipeline.gallery.samples import Sample
+from gaitid.pipeline.model import Model, load_model
 from gaitid.pipeline.protocols import make_plan
 from gaitid.pipeline.table import FeatureTable
 
-SETTINGS, DRAWN, SEQUENCES = Settings(classifier="knn"), 100, ("nm-01", "nm-02", "nm-05")
+DRAWN, SEQUENCES = 100, ("nm-01", "nm-02", "nm-05")
 
 
-def blended_features(people: int) -> Blocks:
+def blended_features(people: int, settings: Settings, model: Model | None) -> Blocks:
     walks = (
         clean_walk(synthetic_walk(p, n, frames=40).frames) for p in range(DRAWN) for n in range(3)
     )
-    drawn = [extract_blocks(walk, SETTINGS.preset.blocks) for walk in walks]
+    network = model.network if model else None
+    drawn = [extract_blocks(walk, settings.preset.blocks, network=network) for walk in walks]
     rng, blocks = np.random.default_rng(0), {}
     for name in drawn[0]:
         own = np.array([row[name] for row in drawn]).reshape(DRAWN, 3, -1)
@@ -44,8 +46,11 @@ def blended_features(people: int) -> Blocks:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=1000)
-    people = parser.parse_args().people
-    blocks, source = blended_features(people), Source("stack", Path())
+    parser.add_argument("--model", type=Path)
+    arguments = parser.parse_args()
+    people, chosen = arguments.people, Settings(classifier="knn", model=arguments.model)
+    model, settings = load_model(chosen)
+    blocks, source = blended_features(people, settings, model), Source("stack", Path())
     walks = [
         Walk("", source, f"{p:05d}", s, "090", "nm", s) for p in range(people) for s in SEQUENCES
     ]
@@ -60,8 +65,8 @@ def main() -> None:
         [],
         True,
     )
-    plan = make_plan(walks, table.layout, SETTINGS)
-    taken = seconds(lambda: summarise(evaluate_table(table, plan, SETTINGS)))
+    plan = make_plan(walks, table.layout, settings)
+    taken = seconds(lambda: summarise(evaluate_table(table, plan, settings, model)))
     print(
         (
             f"{people:,} people, evaluate: {taken:.1f} s, "
@@ -80,7 +85,7 @@ def main() -> None:
         if plan.is_enrolled(walk, 0)
     ]
     with tempfile.TemporaryDirectory() as folder:
-        gallery, probe = Gallery(Path(folder, "gallery.db")), Path(folder, "probe.npy")
+        gallery, probe = Gallery(Path(folder, "gallery.db"), chosen), Path(folder, "probe.npy")
         with patch("gaitid.pipeline.gallery.gallery.read_samples", return_value=samples):
             print(
                 f"enroll, from features: {seconds(gallery.enroll):.1f} s; file "

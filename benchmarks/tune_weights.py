@@ -16,7 +16,7 @@ from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.pipeline.extraction import extract
 from gaitid.pipeline.matcher import Matcher
 from gaitid.pipeline.model import Model, fit_model
-from gaitid.pipeline.parts import part_owners, part_weights
+from gaitid.pipeline.parts import cut_parts, part_owners, part_weights
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable
 
@@ -37,9 +37,9 @@ def trials(table: FeatureTable, tested: Bools, model: Model | None) -> Iterator[
             np.isin(subjects, matcher.people) & ~enrolled & ((views == view) == (not model))
         )
         assert matcher.similarity
-        votes = np.array(
-            list(matcher.similarity.by_part(matcher.preparation.apply(table.rows(probes))))
-        )
+        parts = cut_parts(matcher.preparation.apply(table.rows(probes)))
+        alone = np.eye(len(parts), dtype=np.float32)
+        votes = np.array([matcher.similarity.projection.votes(parts, own) for own in alone])
         votes = np.maximum.reduceat(votes, matcher.similarity.starts, axis=2)
         yield (
             votes,

@@ -5,6 +5,7 @@ regression on the gallery takes from each score what the look-alikes explain as 
 """
 
 import numpy as np
+from scipy.linalg import inv
 
 from gaitid.arrays import Floats
 
@@ -13,7 +14,12 @@ _RIDGE, _RIDGE_PER_PERSON = 2.0, 0.04
 
 def contrast_matrix(likeness: Floats) -> Floats:
     """`likeness` is (people, people). Scores times the result keep a person's own level."""
-    likeness = (likeness + likeness.T).astype(np.float32) / 2
-    ridge = _RIDGE + _RIDGE_PER_PERSON * len(likeness)
-    inverse = np.linalg.inv(likeness + ridge * np.eye(len(likeness), dtype=np.float32))
-    return inverse * float((np.trace(likeness) + 1e-6) / (np.vdot(likeness, inverse) + 1e-6))
+    people, own_level = len(likeness), float(np.trace(likeness))
+    ridge = _RIDGE + _RIDGE_PER_PERSON * people
+    # All in one array, which is 0.4 GB for 10,000 people. numpy's inverse would take eight.
+    matrix = np.add(likeness, likeness.T, dtype=np.float32, order="F")
+    matrix /= 2
+    matrix[np.diag_indices(people)] += ridge
+    inverse = inv(matrix, overwrite_a=True, check_finite=False)
+    inverse *= (own_level + 1e-6) / (float(np.einsum("ij,ij->i", likeness, inverse).sum()) + 1e-6)
+    return inverse

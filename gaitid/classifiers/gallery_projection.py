@@ -85,6 +85,13 @@ class GalleryProjection:
         fitted = run_in_threads(fit_part, parts) if side_by_side else map(fit_part, parts)
         return cls(*map(list, zip(*fitted, strict=True)))
 
+    def votes(self, parts: Sequence[Floats], weights: Floats) -> Floats:
+        """The weighted sum over the parts. One hidden by a coat abstains: it never objects."""
+        votes = np.zeros((len(parts[0]), len(self.offsets[0]) - 1), np.float32)
+        for weight, similarity in zip(weights, self.similarities(parts), strict=True):
+            votes += weight * np.square(similarity.clip(0, 1))
+        return votes
+
     def similarities(self, parts: Sequence[Floats]) -> Iterator[Floats]:
         """Give an array of (walks, people) for each part."""
         for part, centre, rows, offsets in zip(

@@ -3,15 +3,16 @@
 It is learned from people who are not enrolled, and it estimates each walk's view for itself.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from typing import Self
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from gaitid.arrays import Floats, Ints
+from gaitid.arrays import Bools, Floats, Ints
 from gaitid.features.information import class_means
 
 _COMPONENTS, _DIMENSIONS, _VIEW_COMPONENTS = 512, 96, 24
@@ -165,7 +166,9 @@ class ViewPairs:
         ]
         leading = np.hstack([part[:, :_VIEW_COMPONENTS] for part in reduced])
         views = (leading @ self.view_weights[:-1] + self.view_weights[-1]).argmax(1)
-        return [r - means[views] for r, means in zip(reduced, self.view_means, strict=True)], views
+        for part, means in zip(reduced, self.view_means, strict=True):
+            part -= means[views]
+        return reduced, views
 
 
 @dataclass
@@ -182,7 +185,7 @@ class ViewPairTemplates:
     templates: list[Floats]
     views: Ints
     doubt: float
-    _projected: dict[tuple[int, int, int], tuple[Floats, Floats]] = field(
+    _projected: dict[tuple[int, int], tuple[list[Floats], Floats]] = field(
         default_factory=dict, init=False
     )
 
@@ -191,41 +194,40 @@ class ViewPairTemplates:
         """Also give each template's person."""
         reduced, views = model.reduce(parts)
         kinds, templates = np.unique(np.column_stack([people, views]), axis=0, return_inverse=True)
-        means = [class_means(part, templates) for part in reduced]
-        uncentred = cls(model, [], means, kinds[:, 1], 0.0)
-        share = float(np.interp(uncentred._likeness(), _LIKENESS, [0, 1]))
+        means = [class_means(reduced.pop(0), templates) for _ in parts]  # frees each as it goes
+        owners, views = kinds.T
+        share = float(np.interp(cls(model, [], means, views, 0.0)._likeness(), _LIKENESS, [0, 1]))
         centres = [share * part.mean(0) for part in means]
-        centred = [part - centre for part, centre in zip(means, centres, strict=True)]
-        return cls(model, centres, centred, kinds[:, 1], _DOUBT / float(people.max() + 1)), kinds[
-            :, 0
-        ]
+        for part, centre in zip(means, centres, strict=True):
+            part -= centre
+        return cls(model, centres, means, views, _DOUBT / float(people.max() + 1)), owners
 
     def _likeness(self) -> float:
         """The mean cosine between templates of one view, each with itself included."""
         views, counts = np.unique(self.views, return_counts=True)
         view = views[counts.argmax()]
-        units = (self._pair(part, view, view)[1] for part in range(len(self.templates)))
-        return float(np.mean([np.square(unit.mean(0)).sum() for unit in units]))
+        return float(np.square(self._pair(view, view)[1].mean(0)).sum()) / len(self.templates)
 
-    def _pair(self, part: int, a: int, b: int) -> tuple[Floats, Floats]:
-        if (part, a, b) not in self._projected:
-            projection = self.model.projection(part, a, b)
-            self._projected[part, a, b] = (
-                projection,
-                _unit(self.templates[part][self.views == b] @ projection, self.doubt),
-            )
-        return self._projected[part, a, b]
+    def _units(self, parts: list[Floats], rows: Bools, projections: list[Floats]) -> list[Floats]:
+        pairs = zip(parts, projections, strict=True)
+        return [_unit(part[rows] @ projection, self.doubt) for part, projection in pairs]
 
-    def similarities(self, parts: Sequence[Floats]) -> Iterator[Floats]:
-        """Give an array of (walks, templates) for each part."""
+    def _pair(self, a: int, b: int) -> tuple[list[Floats], Floats]:
+        """Each part's projection, and the templates of view `b` in them, side by side."""
+        if (a, b) not in self._projected:
+            projections = [self.model.projection(n, a, b) for n in range(len(self.templates))]
+            units = self._units(self.templates, self.views == b, projections)
+            self._projected[a, b] = projections, np.hstack(units)
+        return self._projected[a, b]
+
+    def votes(self, parts: Sequence[Floats], weights: Floats) -> Floats:
+        """The weighted sum of the parts' cosines, as (walks, templates)."""
         reduced, views = self.model.reduce(parts)
-        for part, walks in enumerate(reduced):
-            result = np.empty((len(walks), len(self.views)), np.float32)
-            for a in np.unique(views):
-                own = walks[views == a] - self.centres[part]
-                for b in np.unique(self.views):
-                    projection, templates = self._pair(part, a, b)
-                    result[np.ix_(views == a, self.views == b)] = (
-                        _unit(own @ projection, self.doubt) @ templates.T
-                    )
-            yield result
+        centred = [part - centre for part, centre in zip(reduced, self.centres, strict=True)]
+        result = np.empty((len(views), len(self.views)), np.float32)
+        for a, b in product(np.unique(views), np.unique(self.views)):
+            projections, templates = self._pair(a, b)
+            units = self._units(centred, views == a, projections)
+            weighted = np.hstack([w * unit for w, unit in zip(weights, units, strict=True)])
+            result[np.ix_(views == a, self.views == b)] = weighted @ templates.T
+        return result

@@ -3,7 +3,7 @@
 `evaluate` and `identify` both go through it, and it never sees a probe's labels.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
@@ -17,7 +17,6 @@ from gaitid.classifiers.registry import FittedClassifier
 from gaitid.classifiers.view_pairs import ViewPairs, ViewPairTemplates
 from gaitid.errors import GaitError
 from gaitid.features.blocks import MIRRORS, Blocks, take
-from gaitid.features.information import class_means
 from gaitid.pipeline.parts import cut_parts, part_weights
 from gaitid.pipeline.preparation import Preparation
 from gaitid.pipeline.table import chunks
@@ -43,26 +42,25 @@ class PartSimilarity:
     def fit(
         cls, blocks: Blocks, people: Ints, pairs: ViewPairs | None, weights: Floats | None = None
     ) -> Self:
-        parts = cut_parts(blocks)
         projection: GalleryProjection | ViewPairTemplates
         if pairs:
-            projection, owners = ViewPairTemplates.fit(pairs, parts, people)
+            projection, owners = ViewPairTemplates.fit(pairs, cut_parts(blocks), people)
         else:
             groups = group_similar(blocks["strips"], people) if "strips" in blocks else people
-            projection, owners = GalleryProjection.fit(parts, people, groups), np.unique(people)
+            projection = GalleryProjection.fit(cut_parts(blocks), people, groups)
+            owners = np.unique(people)
         starts = np.unique(owners, return_index=True)[1]
         if weights is None:
             weights = part_weights(list(blocks), pairs is not None)
         fitted = cls(projection, weights, starts)
         if pairs:
-            own = [fitted.scores(take(blocks, rows)) for rows in chunks(np.arange(len(people)))]
-            fitted.contrast = contrast_matrix(class_means(np.vstack(own), people))
+            likeness = np.zeros((len(starts), len(starts)), np.float32)
+            shares = 1 / np.bincount(people)[people]
+            for rows in chunks(np.arange(len(people))):
+                for row, scores in zip(rows, fitted.scores(take(blocks, rows)), strict=True):
+                    likeness[people[row]] += shares[row] * scores
+            fitted.contrast = contrast_matrix(likeness)
         return fitted
-
-    def by_part(self, blocks: Blocks) -> Iterator[Floats]:
-        """Each part's vote on each template. A part hidden by a coat abstains: it never objects."""
-        for similarity in self.projection.similarities(cut_parts(blocks)):
-            yield similarity if self.trained else np.square(similarity.clip(0, 1))
 
     @property
     def trained(self) -> bool:
@@ -77,7 +75,7 @@ class PartSimilarity:
             plain[:] = block
             order = MIRRORS[name]() if name in MIRRORS else np.arange(block.shape[1])
             plain.take(order, axis=1, out=mirrored, mode="clip")
-        votes = sum(w * part for w, part in zip(self.weights, self.by_part(both), strict=True))
+        votes = self.projection.votes(cut_parts(both), self.weights)
         plain, mirrored = np.split(np.maximum.reduceat(votes, self.starts, axis=1), 2)
         if not self.trained:
             return np.sqrt(np.maximum(plain, mirrored))
