@@ -14,6 +14,7 @@ from gaitid.classifiers.contrast import contrast_matrix
 from gaitid.classifiers.gallery_projection import GalleryProjection, group_similar
 from gaitid.classifiers.knn import lmnn_loss
 from gaitid.classifiers.registry import FittedClassifier, require_capacity
+from gaitid.classifiers.view_pairs import ViewPairs, ViewPairTemplates
 
 
 def people(count, walks, noise=0.5, seed=0):
@@ -43,6 +44,17 @@ def test_svm_is_scikit_learns_one_against_all():
     assert np.allclose(
         SVM([(1, 10)]).fit(X, y).scores(probes), reference.decision_function(probes), atol=5e-3
     )
+
+
+@pytest.mark.parametrize("count", [2, 3, 40])
+@pytest.mark.parametrize("degree", [1, 3])
+def test_pairwise_svm_is_scikit_learns(count, degree):
+    (X, y), (probes, _) = people(count, 4, 1.0), people(count, 20, 1.0, seed=1)
+    centre, scale = X.mean(0), np.sqrt(X.var(0).sum())
+    reference = SVC(kernel="poly", degree=degree, C=10, gamma=1, coef0=1)
+    expected = reference.fit((X - centre) / scale, y).decision_function((probes - centre) / scale)
+    scores = PairwiseSVM([(degree, 10)]).fit(X, y).scores(probes)
+    assert np.allclose(scores if count > 2 else scores[:, 1], expected)
 
 
 def test_validation_picks_the_better_hyperparameters():
@@ -109,6 +121,40 @@ def test_gallery_whitening_ignores_what_varies_within_a_person():
     )
     (similarity,) = GalleryProjection.fit([gallery], y, y).similarities([probes.astype(np.float32)])
     assert np.mean(similarity.argmax(1) == y) > 0.95 > KNN().fit(gallery, y).score(probes, y)
+
+
+@pytest.mark.parametrize("count", [6, 60])  # the larger is fitted in threads
+def test_gallery_whitening_is_the_inverse_of_the_shrunk_scatter(count):
+    X, y = people(count, 3)
+    parts = [X[:, :6], X[:, 3:]]
+    fitted = GalleryProjection.fit(parts, y, y)
+    for part, rows in zip(parts, fitted.rows, strict=True):
+        means = part.reshape(count, 3, -1).mean(1)
+        within, between = part - means[y], means - means.mean(0)
+        ridge = 0.5 * np.square(within).sum() / (len(y) - count)
+        scatter = within.T @ within + 0.7**2 * between.T @ between
+        expected = between @ np.linalg.inv(scatter + ridge * np.eye(part.shape[1]))
+        assert np.allclose(normalize(rows[:count]), normalize(expected), atol=0.02)
+
+
+def test_votes_across_views_are_weighted_cosines_in_each_pairs_projection():
+    X, y = people(12, 8)
+    views, weights = np.arange(len(y)) % 2, np.array([0.7, 0.3], np.float32)
+    X = (X + 5 * views[:, None]).astype(np.float32)
+    parts = [X[:, :6], X[:, 3:]]
+    model = ViewPairs.fit(parts, y, views, np.array([0.0, 90.0]), [], 0, lambda done: None)
+    gallery, owners = ViewPairTemplates.fit(model, parts, y)
+    votes, (reduced, estimated) = gallery.votes(parts, weights), model.reduce(parts)
+    assert np.array_equal(estimated, views)
+    assert np.mean(owners[votes.argmax(1)] == y) > 0.9
+    expected = np.zeros_like(votes)
+    for walk, template, part in np.ndindex(*votes.shape, 2):
+        projection = model.projection(part, views[walk], gallery.views[template])
+        a = (reduced[part][walk] - gallery.centres[part]) @ projection
+        b = gallery.templates[part][template] @ projection
+        lengths = np.sqrt((a @ a + gallery.doubt) * (b @ b + gallery.doubt))
+        expected[walk, template] += weights[part] * (a @ b + gallery.doubt) / lengths
+    assert np.allclose(votes, expected, atol=1e-5)
 
 
 def test_unlike_walks_of_one_person_fall_into_groups_of_their_own():

@@ -3,6 +3,7 @@
 import os
 import pickle
 import shutil
+import sys
 import tarfile
 
 import numpy as np
@@ -90,6 +91,24 @@ def test_frame_names_and_litter(tmp_path, clean, name):
         for litter in (".DS_Store", "Thumbs.db", "._1.png", "README.md"):
             (place / litter).write_text("litter")
     assert np.array_equal(features(tmp_path), clean)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links and a limit on open files")
+def test_a_long_walk_is_read_in_order_past_a_missing_frame_with_few_files_open(tmp_path):
+    import resource
+
+    frames = np.tile(FRAMES, (30, 1, 1))
+    np.save(tmp_path / "walk.npy", frames)
+    folder = save_walk(tmp_path / "walk", frames)
+    (folder / "999.png").symlink_to("gone.png")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
+    try:
+        table = extract(folder, SETTINGS)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert table.quality[0]["dropped"]["unreadable"] == 1
+    assert np.array_equal(table.matrix, features(tmp_path / "walk.npy"))
 
 
 STACKS = {

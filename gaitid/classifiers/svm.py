@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import eye_array
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
@@ -59,6 +60,16 @@ class SVM(ScoringClassifier):
         return self._kernel(X) @ self.weights_ + self.biases_
 
 
+def _tally(margins: Floats, count: int) -> Floats:
+    """From a margin per pair to a score per person, as scikit-learn does a pair at a time."""
+    if count == 2:
+        return np.column_stack([-margins, margins])
+    first, second = (eye_array(count, format="csr")[side] for side in np.triu_indices(count, 1))
+    votes = (margins >= 0) @ first + (margins < 0) @ second
+    sums = margins @ (first - second)
+    return votes + sums / (3 * (np.abs(sums) + 1))
+
+
 class PairwiseSVM(ScoringClassifier):
     """One machine per pair of people, with an inhomogeneous polynomial kernel, and a vote.
 
@@ -77,7 +88,13 @@ class PairwiseSVM(ScoringClassifier):
 
         def fitted(choice: tuple[int, float], rows: Bools) -> SVC:
             machine = SVC(
-                kernel="poly", degree=choice[0], C=choice[1], gamma=1, coef0=1, max_iter=_MAX_STEPS
+                kernel="poly",
+                degree=choice[0],
+                C=choice[1],
+                gamma=1,
+                coef0=1,
+                max_iter=_MAX_STEPS,
+                decision_function_shape="ovo",
             )
             with warnings.catch_warnings():
                 # Few walks a person make scikit-learn suspect a regression problem.
@@ -93,5 +110,5 @@ class PairwiseSVM(ScoringClassifier):
     def _scores(self, X: Floats) -> Floats:
         scaled = (X - self.centre_) / self.scale_
         parts = np.array_split(scaled, min(len(X), 1 + len(X) * len(self.classes_) ** 2 // 2**25))
-        scores = np.concatenate([self.machine_.decision_function(part) for part in parts])
-        return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+        margins = (self.machine_.decision_function(part) for part in parts)
+        return np.concatenate([_tally(own, len(self.classes_)) for own in margins])
