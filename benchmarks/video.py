@@ -1,8 +1,9 @@
 """Time `extract` on video against real time and against decoding, with start-up and no cache.
 
-    python benchmarks/video.py CLIP... [--rows 720] [--seconds 120]
+    python benchmarks/video.py CLIP... [--seconds 60 [--rows 720]]
 
-Each clip is played over and over into an MPEG-4 file of that length, at its own size or enlarged.
+With --seconds, each clip is first played over and over into an MPEG-4 file of that length, at its
+own size or enlarged.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from timing import gaitid, seconds
 from gaitid.datasets.video import Clip
 
 
-def repeated(source: Path, target: Path, rows: int | None, length: float) -> Clip:
+def repeated(source: Path, target: Path, rows: int | None, length: float) -> Path:
     clip = Clip(source)
     size = (rows * 16 // 9, rows) if rows else (clip.width, clip.height)
     frames = [frame.copy() for _, frame in clip.frames()]
@@ -25,24 +26,30 @@ def repeated(source: Path, target: Path, rows: int | None, length: float) -> Cli
     for frame in islice(cycle(frames), round(length * clip.rate)):
         writer.write(cv2.resize(frame, size))
     writer.release()
-    return Clip(target)
+    return target
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clips", type=Path, nargs="+")
     parser.add_argument("--rows", type=int)
-    parser.add_argument("--seconds", type=float, default=120)
+    parser.add_argument("--seconds", type=float)
     arguments = parser.parse_args()
+    if arguments.rows and not arguments.seconds:
+        parser.error("--rows goes with --seconds")
     with tempfile.TemporaryDirectory() as folder:
         long, out = Path(folder, "clip.mp4"), Path(folder, "features.npz")
         for source in arguments.clips:
-            clip = repeated(source, long, arguments.rows, arguments.seconds)
+            path = source
+            if arguments.seconds:
+                path = repeated(source, long, arguments.rows, arguments.seconds)
+            clip = Clip(path)
+            length = clip.capture.get(cv2.CAP_PROP_FRAME_COUNT) / clip.rate
             floor = seconds(lambda clip=clip: deque(clip.frames(), maxlen=0))
-            taken, _ = gaitid("extract", long, "--out", out, "--no-cache")
+            taken, _ = gaitid("extract", path, "--out", out, "--no-cache")
             print(
-                f"{source.name} at {clip.width}x{clip.height}: {arguments.seconds / taken:.1f} "
-                f"times real time; decoding alone {arguments.seconds / floor:.0f}",
+                f"{source.name} at {clip.width}x{clip.height}: {length / taken:.1f} "
+                f"times real time; decoding alone {length / floor:.0f}",
                 flush=True,
             )
 
