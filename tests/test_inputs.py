@@ -97,18 +97,18 @@ def test_frame_names_and_litter(tmp_path, clean, name):
 def test_a_long_walk_is_read_in_order_past_a_missing_frame_with_few_files_open(tmp_path):
     import resource
 
-    frames = np.tile(FRAMES, (30, 1, 1))
+    frames = np.tile(FRAMES, (10, 1, 1))
     np.save(tmp_path / "walk.npy", frames)
     folder = save_walk(tmp_path / "walk", frames)
     (folder / "999.png").symlink_to("gone.png")
-    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
+    expected, limits = features(tmp_path / "walk.npy"), resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/dev/fd")) + 20, limits[1]))
     try:
         table = extract(folder, SETTINGS)
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
     assert table.quality[0]["dropped"]["unreadable"] == 1
-    assert np.array_equal(table.matrix, features(tmp_path / "walk.npy"))
+    assert np.array_equal(table.matrix, expected)
 
 
 STACKS = {

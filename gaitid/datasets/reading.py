@@ -23,7 +23,7 @@ from gaitid.datasets.walk import Source, natural_key
 from gaitid.errors import RefusedWalk, UnusableWalk
 
 _HELD_BYTES = 128 * 2**20
-_OPEN_FILES = 64  # macOS allows a process 256
+_OPEN_FILES = 64
 File = tuple[str, bytes]
 
 
@@ -59,15 +59,15 @@ def _read_together(folder: str, names: list[str]) -> Iterator[File]:
     opened = {}
     try:
         for name in names:
-            with suppress(OSError):
+            with suppress(OSError):  # such as too many open files; it is tried again in its turn
                 file = opened[name] = io.FileIO(folder + name)
                 if sys.platform == "linux":
                     os.posix_fadvise(file.fileno(), 0, 2**16, os.POSIX_FADV_WILLNEED)
         for name in names:
-            try:
-                yield name, _content(opened[name]) if name in opened else b""
-            except OSError:
-                yield name, b""  # counted as an unreadable frame
+            content = b""  # counted as an unreadable frame
+            with suppress(OSError), opened.pop(name, None) or io.FileIO(folder + name) as file:
+                content = _content(file)
+            yield name, content
     finally:
         for file in opened.values():
             file.close()
