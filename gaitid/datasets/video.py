@@ -25,7 +25,7 @@ Frame = tuple[int, Image]
 
 @compiled
 def shrunk(frame: Image, factor: int) -> Image:
-    """The mean of each whole square of pixels: OpenCV's `INTER_AREA`, several times as fast."""
+    """The mean of each whole square of pixels. `INTER_AREA` is slow at factors above 2."""
     rows, columns = len(frame) // factor, frame.shape[1] // factor
     lines, small = frame.reshape(len(frame), -1), np.empty((rows, columns, 3), np.uint8)
     share = np.float32(1 / factor**2)

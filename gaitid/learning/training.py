@@ -34,17 +34,18 @@ class Checkpoint:
     arrays: dict[str, Floats]
 
 
-def _manage_memory(step: int) -> None:
-    """glibc gives each step's arrays back to the system, which halves the speed.
-
-    Kept for good, they would riddle the heap with gigabytes of holes, so they go now and then.
-    """
+def _keep_freed_memory() -> None:
+    """glibc gives each step's arrays back to the system, which halves the speed."""
     if sys.platform == "linux":
         libc, trim_threshold, mmap_threshold = ctypes.CDLL(None), -1, -3
         libc.mallopt(trim_threshold, 2**29)
         libc.mallopt(mmap_threshold, 2**25)
-        if step % _TRIM_EVERY == 0:
-            libc.malloc_trim(0)
+
+
+def _release_freed_memory() -> None:
+    """Kept for good, those arrays would riddle the heap with gigabytes of holes."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _hardware() -> tuple[str, bool]:
@@ -139,6 +140,7 @@ def train_network(
 
     The schedule follows the clock or the steps, whichever is further along.
     """
+    _keep_freed_memory()
     learner = _Learner(walks, seed)
     step, seconds = (start.step, start.seconds) if start else (0, 0.0)
     if start:
@@ -150,7 +152,8 @@ def train_network(
         while (done := max(step / most_steps, seconds / budget)) < 1:
             began = monotonic()
             tick(done)
-            _manage_memory(step)
+            if step % _TRIM_EVERY == 0:
+                _release_freed_memory()
             if seconds - saved > min(SAVE_EVERY, budget / 10):
                 save(Checkpoint(step, saved := seconds, learner.arrays()))
             learner.step(*walks.batch(seed, step), learning_rate(done))

@@ -54,6 +54,7 @@ class PartSimilarity:
             weights = part_weights(list(blocks), pairs is not None)
         fitted = cls(projection, weights, starts)
         if pairs:
+            # Averaged as they come: `class_means` would hold every walk's scores, twice.
             likeness = np.zeros((len(starts), len(starts)), np.float32)
             shares = 1 / np.bincount(people)[people]
             for rows in chunks(np.arange(len(people))):

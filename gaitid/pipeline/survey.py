@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any
 
 from gaitid.choices import PROTOCOLS
-from gaitid.datasets.walk import Dataset, Skipped, Walk, natural_key
+from gaitid.datasets.walk import Dataset, Skipped, Walk, natural_order
 from gaitid.errors import GaitError, UnusableWalk
 from gaitid.pipeline.batch import Stages, damage_note, open_dataset, quality, run_batch
 from gaitid.pipeline.protocols import make_plan
@@ -79,7 +79,7 @@ def check(
         **totals,
         **{
             f"{field}s": sorted(
-                {getattr(walk, field) for walk in dataset.walks} - {""}, key=natural_key
+                {getattr(walk, field) for walk in dataset.walks} - {""}, key=natural_order
             )
             for field in ("subject", "sequence", "view", "condition")
         },
