@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from gaitid.datasets import limits
+from gaitid import limits
 from gaitid.datasets.walk import Member, Source
 from gaitid.errors import GaitError
 

@@ -10,16 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitid.arrays import Image
-from gaitid.datasets import limits
 from gaitid.errors import RefusedWalk
-
-
-def require_size(height: int, width: int) -> None:
-    if height * width > limits.MAX_IMAGE_PIXELS:
-        raise RefusedWalk(
-            f"a {width}x{height} image is past the limit of "
-            f"{limits.MAX_IMAGE_PIXELS // 10**6} megapixels; scale the frames down"
-        )
+from gaitid.limits import require_size
 
 
 def decode(content: bytes) -> NDArray[Any] | None:

@@ -13,10 +13,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from gaitid import limits
 from gaitid.arrays import Image
-from gaitid.datasets import limits
 from gaitid.datasets.archives import UNREADABLE, read_members
-from gaitid.datasets.pixels import decode, picture_kind, require_size, to_mask
+from gaitid.datasets.pixels import decode, picture_kind, to_mask
 from gaitid.datasets.scanning import kind_of
 from gaitid.datasets.stacks import load_stack
 from gaitid.datasets.walk import Source, natural_key
@@ -145,7 +145,7 @@ class Recording:
 
 def stack_masks(stack: NDArray[Any], energy_images: bool = False) -> Iterator[Image | None]:
     require_frame_count(len(stack))
-    require_size(*stack.shape[1:3])
+    limits.require_size(*stack.shape[1:3])
     return _masks(iter(stack), energy_images)
 
 

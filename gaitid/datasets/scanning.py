@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from gaitid.datasets import limits
+from gaitid import limits
 from gaitid.datasets.archives import ARCHIVE_SUFFIX, UNREADABLE, Archive
 from gaitid.datasets.walk import Kind, Member, Skipped, Source
 from gaitid.errors import GaitError

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitid.datasets import limits
+from gaitid import limits
 from gaitid.errors import RefusedWalk, UnusableWalk
 
 _NOT_PLAIN = "the pickle holds more than plain arrays, so it was not run; save the frames as .npy"

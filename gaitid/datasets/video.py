@@ -13,9 +13,9 @@ import numpy as np
 
 from gaitid.arrays import Image, compiled
 from gaitid.datasets.background import camera_moves, estimate_background, foreground, thumbnail
-from gaitid.datasets.pixels import require_size
 from gaitid.datasets.tracking import Figure, find_figures, find_passes
 from gaitid.errors import UnusableWalk
+from gaitid.limits import require_size
 
 _WORKING_HEIGHT = 360  # walkers end up 64 pixels tall, so more rows would only cost time
 _MAX_SHRINK = 16  # a square's sum must fit 16 bits

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gaitid.arrays import Bools, Floats, Image, Ints
-from gaitid.datasets.limits import MAX_WALK_RUNS
 from gaitid.errors import RefusedWalk, UnusableWalk
+from gaitid.limits import MAX_WALK_RUNS
 from gaitid.preprocessing import blobs, runs
 from gaitid.preprocessing.blobs import AREA, BOTTOM, LEFT, MEAN_X, RIGHT, TOP
 
