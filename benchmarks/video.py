@@ -15,13 +15,13 @@ from pathlib import Path
 import cv2
 from timing import gaitid, seconds
 
-from gaitid.datasets.video import Clip
+from gaitid.video.decoding import Clip
 
 
 def repeated(source: Path, target: Path, rows: int | None, length: float) -> Path:
     clip = Clip(source)
     size = (rows * 16 // 9, rows) if rows else (clip.width, clip.height)
-    frames = [frame.copy() for _, frame in clip.frames()]
+    frames = [frame.image[..., ::-1] for frame in clip.frames()]
     writer = cv2.VideoWriter(str(target), cv2.VideoWriter.fourcc(*"mp4v"), clip.rate, size)
     for frame in islice(cycle(frames), round(length * clip.rate)):
         writer.write(cv2.resize(frame, size))
@@ -44,7 +44,7 @@ def main() -> None:
             if arguments.seconds:
                 path = repeated(source, long, arguments.rows, arguments.seconds)
             clip = Clip(path)
-            length = clip.capture.get(cv2.CAP_PROP_FRAME_COUNT) / clip.rate
+            length = sum(1 for _ in clip.frames()) / clip.rate
             floor = seconds(lambda clip=clip: deque(clip.frames(), maxlen=0))
             taken, _ = gaitid("extract", path, "--out", out, "--no-cache")
             print(

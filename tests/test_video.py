@@ -6,9 +6,9 @@ import pytest
 from helpers import frames_of, json_lines
 
 from gaitid import Gallery, clean_walk, extract, synthetic_walk
-from gaitid.datasets.background import _median
-from gaitid.datasets.video import read_passes, shrunk
 from gaitid.preprocessing.cleanup import clean_masks
+from gaitid.video.background import _median
+from gaitid.video.passes import read_passes
 
 RNG = np.random.default_rng(0)
 SCENE = cv2.resize(
@@ -51,15 +51,6 @@ def test_silhouettes_come_back_without_shadow_or_hollow(tmp_path, view):
     truth = walking(1, view=view)
     ((masks, _),) = read_passes(film(tmp_path / "a.avi", (truth, NAVY)), None)
     assert agreement(masks, truth) > 0.9
-
-
-@pytest.mark.parametrize("factor", [1, 2, 3, 6, 16])
-def test_shrinking_gives_the_mean_of_each_whole_square(factor):
-    frame = np.random.default_rng(factor).integers(0, 256, (5 * factor + 1, 8 * factor - 1, 3), "B")
-    frame[:factor, :factor] = 255
-    rows, columns = len(frame) // factor, frame.shape[1] // factor
-    squares = frame[: rows * factor, : columns * factor].reshape(rows, factor, columns, factor, 3)
-    np.testing.assert_allclose(shrunk(frame, factor), squares.mean((1, 3)), atol=0.501)
 
 
 @pytest.mark.parametrize("count", [1, 2, 9, 30])

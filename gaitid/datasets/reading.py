@@ -131,7 +131,7 @@ class Recording:
     def passes(self, energy_images: bool = False) -> Iterator[Pass]:
         """Decode the walks. Ready-made energy images are refused unless `energy_images`."""
         if self.source.kind == "video":
-            from gaitid.datasets.video import read_passes
+            from gaitid.video.passes import read_passes
 
             for masks, clip in read_passes(self.source.path, self.background):
                 yield Pass(masks, clip)

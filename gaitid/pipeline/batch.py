@@ -64,7 +64,7 @@ class Stages:
             raise GaitError(f"--background {settings.background} does not exist; check the path")
 
     def _walk_key(self, recording: Recording) -> str:
-        code = code_version("datasets", "preprocessing")
+        code = code_version("video", "datasets", "preprocessing")
         return cache_key(recording.digest, code, *self.settings.cleanup, self.energy_images)
 
     def cleaned_passes(self, recording: Recording) -> Iterator[CleanWalk]:

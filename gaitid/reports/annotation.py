@@ -1,56 +1,63 @@
-"""Write a clip back with a name over each walker."""
+"""Write a clip back with a box and a label on each walker."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 
-from gaitid.datasets.video import Clip
-from gaitid.errors import GaitError
+from gaitid.arrays import Image, Ints
 from gaitid.pipeline.gallery.answers import Identification
-from gaitid.storage import replacing
+from gaitid.video.decoding import Clip, Frame
+from gaitid.video.writing import FORMATS as CODECS
+from gaitid.video.writing import write_video
 
-CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
-_COLOURS = {"match": (80, 200, 0), "unknown": (0, 170, 255), "unusable": (170, 170, 170)}
+__all__ = ["CODECS", "Label", "annotate", "write_labelled"]
+
+_COLOURS = {"match": (0, 200, 80), "unknown": (255, 170, 0), "unusable": (170, 170, 170)}
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+class Label(NamedTuple):
+    """What to draw on one track."""
+
+    text: str
+    status: str  # match, unknown or unusable, which sets the colour
+    boxes: Ints  # (frames, 5): frame number, left, top, width, height
+
+
+def _draw(image: Image, label: Label, box: Sequence[int]) -> None:
+    rows, columns = image.shape[:2]
+    scale, thickness, colour = max(rows / 600, 0.35), 1 + rows // 500, _COLOURS[label.status]
+    left, top, width, height = box
+    cv2.rectangle(image, (left, top), (left + width, top + height), colour, thickness)
+    (text_width, text_height), _ = cv2.getTextSize(label.text, _FONT, scale, thickness)
+    inside = max(min(left, columns - text_width), 0), max(top - 4, text_height + 1)
+    cv2.putText(image, label.text, inside, _FONT, scale, colour, thickness, cv2.LINE_AA)
+
+
+def _labelled(clip: Clip, labels: Sequence[Label]) -> Iterator[Frame]:
+    for frame in clip.frames():
+        for label in labels:
+            numbers = label.boxes[:, 0]
+            if numbers[0] <= frame.number <= numbers[-1]:
+                # A fast clip is not analysed at every frame, so a box stays until the next.
+                latest = bisect_right(numbers, frame.number) - 1
+                _draw(frame.image, label, label.boxes[latest, 1:].tolist())
+        yield frame
+
+
+def write_labelled(clip: Clip, labels: Sequence[Label], out: Path, command: str) -> None:
+    """Write `clip` to `out` with the labels drawn on it, marked as the work of `command`."""
+    write_video(out, _labelled(clip, labels), clip.rate, command)
 
 
 def annotate(source: Path, answers: Sequence[Identification], out: Path) -> None:
-    labels = defaultdict(list)
-    for answer in answers:
-        for frame, *box in answer.clip["boxes"].tolist() if answer.clip else ():
-            labels[frame].append(
-                (
-                    f"{answer.clip['track']}: {answer.identity or answer.status}",
-                    _COLOURS[answer.status],
-                    box,
-                )
-            )
-    clip = Clip(source)
-    scale, thickness = max(clip.height / 600, 0.35), 1 + clip.height // 500
-    with replacing(out) as scratch:
-        writer = cv2.VideoWriter(
-            str(scratch),
-            cv2.VideoWriter.fourcc(*CODECS[out.suffix.lower()]),
-            clip.rate,
-            (clip.width, clip.height),
-        )
-        if not writer.isOpened():
-            raise GaitError(f"cannot write {out}; check the path and its permissions")
-        for number, image in clip.frames():
-            # A fast clip is analysed at every second frame or so, and labels stay until the next.
-            for text, colour, (x, y, width, height) in labels.get(number - number % clip.every, ()):
-                cv2.rectangle(image, (x, y), (x + width, y + height), colour, thickness)
-                place = x, max(y - 4, int(25 * scale))
-                cv2.putText(
-                    image,
-                    text,
-                    place,
-                    cv2.FONT_HERSHEY_SIMPLEX,
-                    scale,
-                    colour,
-                    thickness,
-                    cv2.LINE_AA,
-                )
-            writer.write(image)
-        writer.release()
+    """Write the clip `source` to `out` with each answer's name over its walker."""
+    labels = [
+        Label(f"{one.clip['track']}: {one.identity or one.status}", one.status, one.clip["boxes"])
+        for one in answers
+        if one.clip
+    ]
+    write_labelled(Clip(source), labels, out, "gaitid identify")

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from gaitid.arrays import Floats, Image
-from gaitid.datasets.background import without_shadow
+from gaitid.video.background import without_shadow
 
 _MAX_GAP, _MIN_FRAMES, _MAX_FRAMES = 6, 8, 1000
 _COLOUR_BANDS = 4

@@ -1,0 +1,1 @@
+"""A clip to tracks of masks: decoding, segmenters, tracking."""

@@ -1,0 +1,175 @@
+"""Read a video file as it is meant to be seen: upright, with square pixels, and with true times."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from gaitid.arrays import Image
+from gaitid.errors import UnusableWalk
+from gaitid.limits import require_size
+
+USUAL_RATE = 25.0  # frames a second, assumed where a file's times cannot be believed
+_SLOWEST_RATE, _FASTEST_RATE = 1, 500
+_FRAMES_TO_TIME = 30
+_MISSING_SECONDS = 1.0  # a file that ends this much before its stated length is cut off
+_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+
+log = logging.getLogger("gaitid")
+
+
+class Frame(NamedTuple):
+    """One picture of a clip."""
+
+    number: int  # its place in the file, from 0
+    time: float  # seconds since the first frame
+    image: Image  # (rows, columns, 3), RGB
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[InputContainer]:
+    """Open a file for FFmpeg, which would take `a:b.mp4` for an address if given the name."""
+    options = {"protocol_whitelist": "none"}  # a playlist must not open anything else
+    with (
+        path.open("rb") as file,
+        av.open(file, "r", container_options=options, metadata_errors="replace") as container,
+    ):
+        yield container
+
+
+def turned(image: Image, quarter_turns: int) -> Image:
+    """Rotate a picture counter-clockwise."""
+    return cv2.rotate(image, _TURNS[quarter_turns % 4]) if quarter_turns % 4 else image
+
+
+def _decoded(container: InputContainer) -> Iterator[av.VideoFrame]:
+    """The first video stream's frames. A damaged packet costs its own frames and no more."""
+    stream = container.streams.video[0]
+    stream.thread_type = "AUTO"
+    # These store only the time of decoding, from which FFmpeg's guesses come out of order.
+    decoding_times = container.format.name in ("avi", "asf")
+    with suppress(av.FFmpegError):
+        for packet in container.demux(stream):
+            with suppress(av.FFmpegError):
+                for frame in packet.decode():
+                    if decoding_times:
+                        frame.pts = frame.dts
+                    yield frame
+
+
+class Clip:
+    """A video file. Each call of `frames` reads it from the start.
+
+    Attributes:
+        width, height: the size in square pixels, once upright.
+        rate: frames a second, from the first time stamps.
+        quarter_turns: counter-clockwise turns that make a stored frame upright.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        damaged = UnusableWalk(
+            f"{path.name} is damaged or is not a video; save it again as MP4 or AVI"
+        )
+        try:
+            with opened(path) as container:
+                stream = container.streams.video[0]
+                require_size(stream.height, stream.width)
+                frames = _decoded(container)
+                first = next(frames)
+                times = [first.time, *(frame.time for frame in islice(frames, _FRAMES_TO_TIME))]
+                pixel_shape = float(stream.sample_aspect_ratio or 1)
+                stated_rate = float(stream.guessed_rate or 0)
+                self._stated_seconds = _stated_seconds(container)
+        except (av.FFmpegError, OSError, IndexError, StopIteration):
+            raise damaged from None
+        self._stored_size = max(round(first.width * pixel_shape), 1), first.height
+        require_size(*self._stored_size[::-1])
+        self.quarter_turns = round(first.rotation / 90) % 4
+
+        steps = np.diff([time for time in times if time is not None])
+        step = float(np.median(steps)) if len(steps) else 0.0
+        self._timed = 1 / _FASTEST_RATE <= step <= 1 / _SLOWEST_RATE
+        if self._timed:
+            self.rate = 1 / step
+        else:
+            self.rate = stated_rate if _SLOWEST_RATE <= stated_rate <= _FASTEST_RATE else USUAL_RATE
+
+    @property
+    def width(self) -> int:
+        return self._stored_size[self.quarter_turns % 2]
+
+    @property
+    def height(self) -> int:
+        return self._stored_size[1 - self.quarter_turns % 2]
+
+    def scale_for(self, short_side: int | None) -> float:
+        """The factor, at most 1, by which `frames` shrinks the picture for this `short_side`."""
+        return min(1.0, short_side / min(self._stored_size)) if short_side else 1.0
+
+    def frames(
+        self, short_side: int | None = None, max_rate: float | None = None
+    ) -> Iterator[Frame]:
+        """Decode the clip. A file that is cut off gives what it has, and a warning.
+
+        Parameters:
+            short_side: shrink pictures until their shorter side has at most this many pixels.
+            max_rate: skip frames that come sooner than 1 / `max_rate` seconds after the last.
+        """
+        scale = self.scale_for(short_side)
+        width, height = (max(round(side * scale), 1) for side in self._stored_size)
+        converter = VideoReformatter()
+        time, due = 0.0, 0.0
+        with opened(self.path) as container:
+            for number, (time, frame) in enumerate(self._with_times(_decoded(container))):
+                if time >= due:
+                    due = time + 1 / max_rate if max_rate else 0.0
+                    image = _pixels(frame, width, height, converter)
+                    yield Frame(number, time, turned(image, self.quarter_turns))
+        if self._timed and time + 1 / self.rate < self._stated_seconds - _MISSING_SECONDS:
+            log.warning(
+                "%a is cut off: only the first %.1f of its %.1f seconds could be read",
+                *(self.path.name, time, self._stated_seconds),
+            )
+
+    def _with_times(self, frames: Iterator[av.VideoFrame]) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Times that always rise: a stamp that is missing or goes back counts as one frame."""
+        time, latest = -1 / self.rate, None
+        for frame in frames:
+            stamp = frame.time if self._timed else None
+            if stamp is None or latest is None or stamp <= latest:
+                time += 1 / self.rate
+            else:
+                time += stamp - latest
+            latest = stamp
+            yield time, frame
+
+
+def _stated_seconds(container: InputContainer) -> float:
+    """How long the picture should last. The sound may run on, so the stream's word comes first."""
+    stream = container.streams.video[0]
+    if container.format.name == "avi" and stream.time_base:
+        return float(stream.frames * stream.time_base)  # FFmpeg shortens a cut AVI's duration
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if clock := stream.metadata.get("DURATION"):  # Matroska
+        hours, minutes, seconds = map(float, clock.split(":"))
+        return 3600 * hours + 60 * minutes + seconds
+    return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0.0
+
+
+def _pixels(frame: av.VideoFrame, width: int, height: int, converter: VideoReformatter) -> Image:
+    if frame.interlaced_frame:
+        # The odd rows were filmed a moment later, and would comb the outline of a moving limb.
+        field = converter.reformat(frame, format="rgb24").to_ndarray()[::2]
+        return cv2.resize(field, (width, height), interpolation=cv2.INTER_AREA)
+    scaled = converter.reformat(frame, width, height, "rgb24", interpolation="AREA")
+    return np.ascontiguousarray(scaled.to_ndarray())

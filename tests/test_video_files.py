@@ -1,0 +1,125 @@
+"""Reading and writing video files, whatever they show."""
+
+import os
+import sys
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from gaitid import GaitError
+from gaitid.reports.annotation import annotate
+from gaitid.video.decoding import Clip
+from gaitid.video.writing import written_by
+
+SCENE = cv2.resize(np.random.default_rng(0).integers(0, 256, (12, 40, 3), np.uint8), (800, 96))
+PAN = [SCENE[:, 4 * n : 4 * n + 128].copy() for n in range(100)]
+
+
+def save(path, images=PAN, rate=25, codec="libx264", times=None, pixel_shape=None, **options):
+    with av.open(str(path), "w", options=options) as container:
+        stream = container.add_stream(codec, rate)
+        stream.height, stream.width = images[0].shape[:2]
+        if pixel_shape:
+            stream.codec_context.sample_aspect_ratio = pixel_shape
+        if times is not None:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        for n, image in enumerate(images):
+            frame = av.VideoFrame.from_ndarray(image, "rgb24")
+            if times is not None:
+                frame.pts, frame.time_base = round(1000 * times[n]), Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def error(clip, truth):
+    images = [frame.image for frame in clip.frames()]
+    return np.abs(np.subtract(images, truth, dtype=float)).mean()
+
+
+@pytest.mark.parametrize(
+    "suffix", ["mp4", "mov", "mkv", "avi", "mts", "ts", "h264", "flv", "3gp", "asf"]
+)
+def test_each_container_gives_the_same_frames_and_times(tmp_path, caplog, suffix):
+    clip = Clip(save(tmp_path / f"a.{suffix}"))
+    assert error(clip, PAN) < 6
+    np.testing.assert_allclose([f.time for f in clip.frames()], np.arange(100) / 25, atol=0.05)
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("shape", [Fraction(4, 3), Fraction(64, 45), Fraction(8, 9)])
+def test_pixels_come_back_square(tmp_path, shape):
+    stored = [cv2.resize(image, (round(128 / shape), 96)) for image in PAN]
+    clip = Clip(save(tmp_path / "a.mp4", stored, pixel_shape=shape))
+    assert (clip.width, clip.height) == (128, 96)
+    assert error(clip, PAN) < 8
+
+
+def test_a_flagged_rotation_is_undone_as_opencv_undoes_it(tmp_path):
+    path = save(tmp_path / "a.mp4")
+    content, one = path.read_bytes(), 1 << 16
+    identity, quarter_turn = (
+        np.array([a, b, 0, c, d, 0, 0, 0, 1 << 30], ">i4").tobytes()
+        for a, b, c, d in ((one, 0, 0, one), (0, one, -one, 0))
+    )
+    path.write_bytes(quarter_turn.join(content.rsplit(identity, 1)))
+    theirs = cv2.VideoCapture(str(path)).read()[1][..., ::-1]
+    assert theirs.shape == (128, 96, 3)
+    assert np.abs(next(Clip(path).frames()).image - theirs.astype(int)).mean() < 3
+
+
+def test_a_variable_rate_is_thinned_by_its_time_stamps(tmp_path):
+    times = np.concatenate([np.arange(20) / 25, 0.8 + np.arange(80) / 100])
+    clip = Clip(save(tmp_path / "a.mkv", rate=1000, times=times))
+    np.testing.assert_allclose([f.time for f in clip.frames(max_rate=30)], np.arange(40) / 25)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "avi", "mkv", "flv"])
+def test_a_file_that_is_cut_off_says_so(tmp_path, caplog, suffix):
+    path = save(
+        tmp_path / f"a.{suffix}", codec="flv" if suffix == "flv" else "mpeg4", movflags="faststart"
+    )
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert 10 < len(list(Clip(path).frames())) < 75
+    assert "cut off" in caplog.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+@pytest.mark.parametrize("name", [os.fsdecode(b"caf\xe9"), "12:30", "100%d"])
+def test_any_name_can_be_read_and_written(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    source = save(tmp_path / "a.mp4").rename(f"{name}.mp4")
+    annotate(source, [], source.with_suffix(".avi"))
+    assert error(Clip(source.with_suffix(".avi")), PAN) < 8
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".avi"])
+def test_an_annotated_clip_keeps_an_odd_rate_and_names_its_writer(tmp_path, suffix):
+    source, out = save(tmp_path / "a.mp4", rate=Fraction(119_953, 1000)), tmp_path / f"b{suffix}"
+    annotate(source, [], out)
+    written = cv2.VideoCapture(str(out))
+    assert written.get(cv2.CAP_PROP_FRAME_COUNT) == 100
+    assert written.get(cv2.CAP_PROP_FPS) == pytest.approx(119.953, rel=0.02)
+    assert (written_by(out), written_by(source)) == ("gaitid identify", None)
+    source.write_text("not a video")
+    assert written_by(source) is None
+
+
+@pytest.mark.parametrize("room", [0.01, 0.5, 0.999])
+@pytest.mark.parametrize("suffix", [".mp4", ".avi"])
+def test_a_full_disk_is_an_error_that_keeps_the_old_file(tmp_path, suffix, room):
+    resource = pytest.importorskip("resource")
+    source, out = save(tmp_path / "a.mp4"), tmp_path / f"b{suffix}"
+    annotate(source, [], out)
+    before, limits = out.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(room * len(before)), limits[1]))
+    try:
+        with pytest.raises(GaitError, match="cannot write"):
+            annotate(source, [], out)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert out.read_bytes() == before
+    assert sorted(tmp_path.iterdir()) == [source, out]
