@@ -1,0 +1,1 @@
+"""Bodies, gaits, clothes and cameras in; masks out, with the truth behind them."""
