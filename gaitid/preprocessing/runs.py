@@ -8,7 +8,8 @@ import numpy as np
 
 from gaitid.arrays import Bools, Floats, Image, Ints, compiled
 
-SIZE = 64
+SIZE = 64  # the height and width of a cleaned frame, in pixels
+BODY_LEVEL = 127  # pixels above this grey level are body
 CENTRE = 32.5  # where GaitSet's alignment puts the median column, so that the two mix
 MAX_RUNS = 40_000
 _FAINT, _SOLID = 32, 224  # beyond these, greys are compression noise
