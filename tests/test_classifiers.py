@@ -99,7 +99,7 @@ def test_each_classifier_recognises_people(name, walks):
         probes
     )
     assert np.isfinite(scores).all()
-    assert np.mean(scores.argmax(1) == truth) > (0.1 if (name, walks) == ("rvm-em", 1) else 0.9)
+    assert np.mean(scores.argmax(1) == truth) > 0.9
 
 
 def test_a_classifier_that_cannot_cope_says_so():

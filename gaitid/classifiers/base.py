@@ -5,10 +5,10 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gaitid.arrays import Bools, Floats, Ints
+from gaitid.features.validation import probe_data, training_data
+from gaitid.preprocessing.checks import InvalidInput
 
 Choice = TypeVar("Choice")
 
@@ -17,26 +17,30 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
     """A classifier whose prediction is always its highest score. Subclasses see labels 0, 1, ..."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64, order="C")
-        check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
+        """Learn from X, (walks, features), and y, each walk's person."""
+        self._check_parameters()
+        X, self.classes_, labels = training_data(self, X, y)
         if len(self.classes_) < 2:
-            raise ValueError("a classifier needs two people or more, and got 1 class")
+            raise InvalidInput("a classifier needs two people or more, and got 1 class")
         self._fit(X, labels)
         return self
 
     def scores(self, X: Any) -> Floats:
         """Shape (walks, people), in the order of `classes_`. Higher is more alike."""
-        check_is_fitted(self)
-        return self._scores(validate_data(self, X, dtype=np.float64, order="C", reset=False))
+        return self._scores(probe_data(self, X))
 
     def decision_function(self, X: Any) -> Floats:
+        """`scores`, but with two people the second's lead, as scikit-learn has it."""
         scores = self.scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def predict(self, X: Any) -> Any:
+        """The person with the highest score, for each walk."""
         best = self.scores(X).argmax(1)
         return self.classes_[best]
+
+    def _check_parameters(self) -> None:
+        """Refuse what was given to the constructor, if it makes no sense."""
 
     def _fit(self, X: Floats, labels: Ints) -> None:
         raise NotImplementedError

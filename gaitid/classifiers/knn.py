@@ -6,16 +6,25 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from gaitid.arrays import Floats, Ints
 from gaitid.classifiers.base import ScoringClassifier, typical_square
+from gaitid.preprocessing.checks import require_count
 
 
 class KNN(ScoringClassifier):
-    """Score each person by minus the mean distance to their `k` nearest walks, or all they have.
+    """Nearest neighbours. A score is minus the mean Euclidean distance to a person's nearest walks.
 
     Votes would leave everyone but the winner at zero, and so give no ranking.
+
+    Parameters
+    ----------
+    k : int
+        How many of each person's walks count. Someone with fewer is judged by all they have.
     """
 
     def __init__(self, k: int = 1) -> None:
         self.k = k
+
+    def _check_parameters(self) -> None:
+        require_count("k", self.k)
 
     def _fit(self, X: Floats, labels: Ints) -> None:
         self.walks_ = X[np.argsort(labels, kind="stable")]
@@ -26,7 +35,7 @@ class KNN(ScoringClassifier):
         if self.k == 1:
             return -np.minimum.reduceat(distances, self.starts_, axis=1)
         people = np.split(distances, self.starts_[1:], axis=1)
-        return -np.column_stack([np.sort(own)[:, : self.k].mean(1) for own in people])
+        return -np.column_stack([np.sort(person)[:, : self.k].mean(1) for person in people])
 
 
 def lmnn_loss(flat: Floats, X: Floats, labels: Ints, targets: Ints) -> tuple[float, Floats]:
@@ -50,7 +59,19 @@ def lmnn_loss(flat: Floats, X: Floats, labels: Ints, targets: Ints) -> tuple[flo
 
 
 class LMNN(KNN):
-    """KNN after large-margin metric learning, the cost function that Fathima et al. cite."""
+    """`KNN` after large-margin metric learning (Weinberger and Saul 2009), as Fathima et al. cite.
+
+    Parameters
+    ----------
+    k : int
+        As in `KNN`.
+    neighbours : int
+        How many walks of the same person each walk is pulled toward.
+    dimensions : int
+        The metric is learned on this many principal components.
+    steps : int
+        Iterations of L-BFGS, at most.
+    """
 
     def __init__(
         self, k: int = 1, neighbours: int = 3, dimensions: int = 100, steps: int = 30
@@ -59,6 +80,10 @@ class LMNN(KNN):
         self.neighbours = neighbours
         self.dimensions = dimensions
         self.steps = steps
+
+    def _check_parameters(self) -> None:
+        for name in ("k", "neighbours", "dimensions", "steps"):
+            require_count(name, getattr(self, name))
 
     def _fit(self, X: Floats, labels: Ints) -> None:
         centred = (X - X.mean(0)) / np.sqrt(typical_square(X))

@@ -9,9 +9,11 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from gaitid.arrays import Floats, Ints, compiled
 from gaitid.classifiers.base import ScoringClassifier, typical_square
+from gaitid.preprocessing.checks import require_count, require_number
 
 # Separable people would drive the weights to infinity; this bounds them near 30.
 _MIN_PRECISION = 1e-3
+_MIN_GAMMA = 1e-6  # below it, the kernel is constant in single precision
 
 
 @compiled
@@ -93,14 +95,26 @@ def _sequential(bases: Floats, squares: Floats, targets: Floats, steps: int) -> 
 
 
 class RVM(ScoringClassifier):
-    """A fast relevance vector machine with probabilities. Scores are each person's log odds.
+    """A fast relevance vector machine with probabilities (Tipping and Faul 2003).
 
-    `gamma` is relative to the data's spread. With few walks a person, put a `Whitener` in front.
+    A score is a person's log odds against all the others. With few walks a person, put a
+    `Whitener` in front.
+
+    Parameters
+    ----------
+    gamma : float
+        The Gaussian kernel's sharpness, relative to the data's spread.
+    steps : int
+        How often each person's machine may add, re-estimate or delete a relevance vector.
     """
 
     def __init__(self, gamma: float = 1.0, steps: int = 100) -> None:
         self.gamma = gamma
         self.steps = steps
+
+    def _check_parameters(self) -> None:
+        require_number("gamma", self.gamma, _MIN_GAMMA)
+        require_count("steps", self.steps)
 
     def _fit(self, X: Floats, labels: Ints) -> None:
         self.gamma_ = self.gamma / typical_square(X)
@@ -129,11 +143,25 @@ class RVM(ScoringClassifier):
 
 
 class ReferenceRVM(ScoringClassifier):
-    """sklearn-rvm's expectation-maximisation RVM, one machine per person. Slow."""
+    """sklearn-rvm's expectation-maximisation RVM (Tipping 2001), one machine per person. Slow.
+
+    A score is a person's probability against all the others.
+
+    Parameters
+    ----------
+    gamma : float
+        As in `RVM`.
+    steps : int
+        Iterations for each person's machine, at most.
+    """
 
     def __init__(self, gamma: float = 1.0, steps: int = 100) -> None:
         self.gamma = gamma
         self.steps = steps
+
+    def _check_parameters(self) -> None:
+        require_number("gamma", self.gamma, _MIN_GAMMA)
+        require_count("steps", self.steps)
 
     def _fit(self, X: Floats, labels: Ints) -> None:
         from sklearn_rvm import EMRVC

@@ -12,9 +12,18 @@ from sklearn.svm import SVC
 
 from gaitid.arrays import Bools, Floats, Ints
 from gaitid.classifiers.base import ScoringClassifier, typical_square, validated
+from gaitid.preprocessing.checks import InvalidInput, require_array, require_count
 
 # On two people whose walks nearly coincide, libsvm can circle for ever within its rounding error.
 _MAX_STEPS = 100_000
+_MAX_DEGREE = 20  # libsvm keeps the kernel in single precision
+_MARGINS_AT_ONCE = 2**25  # bounds the memory that one batch of probes takes
+
+
+def _require_grid(grid: Sequence[tuple[float, float]], pair: str) -> None:
+    values = require_array("grid", grid, (2,), "(choices, 2)")
+    if values.shape[1] != 2 or values.min() <= 0:
+        raise InvalidInput(f"grid must hold pairs of {pair}, all above 0")
 
 
 def _one_against_all(kernel: Floats, labels: Ints, penalty: float) -> tuple[Floats, Floats]:
@@ -31,16 +40,24 @@ def _one_against_all(kernel: Floats, labels: Ints, penalty: float) -> tuple[Floa
 
 
 class SVM(ScoringClassifier):
-    """One machine per person, with a Gaussian kernel.
+    """One support vector machine per person, with a Gaussian kernel (Fathima et al. 2016).
 
-    `grid` holds pairs of (gamma, C), of which validation on the training walks picks `chosen_`.
-    Gamma is relative to the data's spread, and a small one is close to a linear kernel.
+    A score is the signed margin of that person's machine against all the others.
+
+    Parameters
+    ----------
+    grid : sequence of (gamma, C)
+        Validation on the training walks picks one, `chosen_`. Gamma is relative to the data's
+        spread, and a small one is close to a linear kernel. C is the penalty on errors.
     """
 
     def __init__(
         self, grid: Sequence[tuple[float, float]] = ((0.3, 30.0), (1.0, 10.0), (0.05, 100.0))
     ) -> None:
         self.grid = grid
+
+    def _check_parameters(self) -> None:
+        _require_grid(self.grid, "(gamma, C)")
 
     def _fit(self, X: Floats, labels: Ints) -> None:
         self.walks_, self.spread_ = X, typical_square(X)
@@ -71,16 +88,26 @@ def _tally(margins: Floats, count: int) -> Floats:
 
 
 class PairwiseSVM(ScoringClassifier):
-    """One machine per pair of people, with an inhomogeneous polynomial kernel, and a vote.
+    """One support vector machine per pair of people, and a vote (Guo and Nixon 2007).
 
-    `grid` holds pairs of (degree, C), of which validation on the training walks picks `chosen_`.
-    A score is a person's votes, plus a fraction from the margins that breaks ties.
+    The kernel is an inhomogeneous polynomial. A score is a person's votes, plus a fraction from
+    the margins that breaks ties.
+
+    Parameters
+    ----------
+    grid : sequence of (degree, C)
+        Validation on the training walks picks one, `chosen_`. C is the penalty on errors.
     """
 
     def __init__(
         self, grid: Sequence[tuple[int, float]] = ((1, 100.0), (2, 10.0), (3, 1.0))
     ) -> None:
         self.grid = grid
+
+    def _check_parameters(self) -> None:
+        _require_grid(self.grid, "(degree, C)")
+        for degree, _ in self.grid:
+            require_count("degree", degree, 1, _MAX_DEGREE)
 
     def _fit(self, X: Floats, labels: Ints) -> None:
         self.centre_, self.scale_ = X.mean(0), np.sqrt(typical_square(X))
@@ -109,6 +136,8 @@ class PairwiseSVM(ScoringClassifier):
 
     def _scores(self, X: Floats) -> Floats:
         scaled = (X - self.centre_) / self.scale_
-        parts = np.array_split(scaled, min(len(X), 1 + len(X) * len(self.classes_) ** 2 // 2**25))
-        margins = (self.machine_.decision_function(part) for part in parts)
-        return np.concatenate([_tally(own, len(self.classes_)) for own in margins])
+        people = len(self.classes_)
+        batches = np.array_split(scaled, min(len(X), 1 + len(X) * people**2 // _MARGINS_AT_ONCE))
+        return np.concatenate(
+            [_tally(self.machine_.decision_function(batch), people) for batch in batches]
+        )

@@ -7,11 +7,14 @@ nearer the image's left edge, where the cleaned walker is heading.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gaitid.arrays import Bools, Floats, Image, Ints, compiled
 from gaitid.choices import DEFAULT_SKELETON
+from gaitid.errors import UnusableWalk
 from gaitid.features.radon import peak_angles
 from gaitid.features.skeleton import skeletonise
+from gaitid.preprocessing.checks import require_clean_frames
 
 # Rows of 64, from the fractions of height 0.13, 0.18, 0.47, 0.715 and 0.96.
 CHIN, SHOULDER, HIP, KNEE, ANKLE = 8, 12, 30, 46, 61
@@ -155,8 +158,26 @@ def _bridge(curve: Floats) -> Floats:
     )
 
 
-def measure_pose(frames: Image, skeleton: str = DEFAULT_SKELETON) -> Pose:
-    """Measure cleaned frames of shape (frames, 64, 64)."""
+def measure_pose(frames: ArrayLike, skeleton: str = DEFAULT_SKELETON) -> Pose:
+    """Measure the angle of each body part, and the outline, in every frame.
+
+    A part's angle is the peak of its skeleton's Radon transform (Fathima et al. 2016).
+
+    Parameters
+    ----------
+    frames : (frames, 64, 64) array
+        Cleaned frames of a person who faces left, as in `clean_walk(...).frames`.
+    skeleton : "morphological" or "thinning"
+        See `skeletonise`.
+
+    Returns
+    -------
+    Pose
+        `angles` maps each part to its degrees from straight down, forward positive: (frames,).
+    """
+    frames = require_clean_frames(frames)
+    if not frames.any():
+        raise UnusableWalk("no frame shows a silhouette")
     left, right, ink, spans, centroid = _scan_rows(frames)
     widths = _one_leg_widths(ink)
     spans = _split_legs(spans, widths)

@@ -5,14 +5,17 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from gaitid.arrays import Bools, Floats, Ints
 from gaitid.choices import CRITERIA
 from gaitid.errors import require_one_of
 from gaitid.features.information import BinnedInformation, GaussianInformation, class_means
+from gaitid.features.validation import probe_data, training_data
+from gaitid.preprocessing.checks import require_count, require_text
 
 _POOL = 600  # the most relevant features, among which the Gaussian estimate chooses
+_MAX_BINS = 256  # a code is one byte
 
 
 def anova_scores(X: Floats, labels: Ints) -> Floats:
@@ -31,6 +34,14 @@ def correlation_scores(X: Floats, labels: Ints) -> Floats:
     return np.abs((class_means(X, labels) - X.mean(0)) * odds).max(0) / X.std(0)
 
 
+def _distinct_columns(X: Floats) -> Ints:
+    """The columns that vary, without the later copies of any."""
+    firsts: dict[bytes, int] = {}
+    for column in np.flatnonzero(X.std(0) * np.ptp(X, axis=0)):
+        firsts.setdefault(X[:, column].tobytes(), int(column))
+    return np.array(list(firsts.values()), np.int64)
+
+
 def _greedy(
     information: BinnedInformation | GaussianInformation, criterion: str, keep: int
 ) -> Ints:
@@ -47,13 +58,27 @@ def _greedy(
 
 
 class FeatureSelector(SelectorMixin, BaseEstimator):
-    """Keep the `keep` features that tell people apart best.
+    """Keep the features that tell people apart best (Guo and Nixon 2007).
 
-    `cife` is the paper's rule: next comes the highest I(X;Y) - sum I(X;S) + sum I(X;S|Y) over
-    the selected S. `jmi` divides both sums by their length, and `mrmr` also drops the second.
-    `estimator` is `bins` (quantile bins) or `gaussian`; `auto` takes `gaussian` for `cife`, whose
-    sums would pile up the bias of counting. After `fit`, `ranking_` lists the kept columns, best
-    first. Constant and repeated columns come last.
+    Parameters
+    ----------
+    criterion : "jmi", "cife", "mrmr", "anova" or "correlation"
+        `cife` is the paper's rule: next comes the feature X with the highest
+        I(X;Y) - sum I(X;S) + sum I(X;S|Y), for the person Y and the selected features S.
+        `jmi` divides both sums by their length, and `mrmr` also drops the second.
+        The last two are the paper's baselines, which judge each feature alone.
+    keep : int
+        How many features to keep, at most.
+    estimator : "auto", "bins" or "gaussian"
+        How information is estimated. `auto` counts in bins, but takes `gaussian` for `cife`,
+        whose sums would pile up the bias of counting.
+    bins : int
+        The number of quantile bins.
+
+    Attributes
+    ----------
+    ranking_ : (keep,) array
+        The kept columns, best first. Constant and repeated columns come last.
     """
 
     def __init__(
@@ -65,16 +90,25 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         self.bins = bins
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Rank the columns of X, (walks, features), by what they tell of y, each walk's person."""
+        require_text("criterion", self.criterion)
+        require_text("estimator", self.estimator)
         require_one_of("selection", self.criterion, CRITERIA)
         require_one_of("estimator", self.estimator, ("auto", "bins", "gaussian"))
-        X, y = validate_data(self, X, y, dtype=np.float64)
-        labels = np.unique(y, return_inverse=True)[1]
-        firsts = {X[:, f].tobytes(): f for f in np.flatnonzero(np.ptp(X, axis=0))[::-1]}
-        useful = np.array(sorted(firsts.values()), np.int64)
-        order = self._rank(X[:, useful], labels, min(self.keep, len(useful))) if firsts else useful
+        require_count("keep", self.keep)
+        require_count("bins", self.bins, 2, _MAX_BINS)
+        X, _, labels = training_data(self, X, y)
+        useful = _distinct_columns(X)
         rest = np.setdiff1d(np.arange(X.shape[1]), useful)
-        self.ranking_ = np.concatenate([useful[order], rest])[: self.keep]
+        if len(useful):
+            useful = useful[self._rank(X[:, useful], labels, min(self.keep, len(useful)))]
+        self.ranking_ = np.concatenate([useful, rest])[: self.keep]
         return self
+
+    def transform(self, X: Any) -> Any:
+        """Keep the selected columns of X, in their first order: (walks, keep)."""
+        probe_data(self, X)
+        return super().transform(X)
 
     def _rank(self, X: Floats, labels: Ints, keep: int) -> Ints:
         if self.criterion in ("anova", "correlation"):

@@ -8,84 +8,118 @@ Each pair of edge points (i, j), at distance d along a line at angle alpha, adds
 where M and theta are the Sobel magnitude and direction. Edge points are the body's outline pixels.
 """
 
-from functools import cache
+from functools import lru_cache
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
-from gaitid.arrays import Floats, Image, compiled
+from gaitid.arrays import Floats, Image, Ints, compiled
+from gaitid.preprocessing.checks import require_clean_frames, require_number
+from gaitid.preprocessing.runs import BODY_LEVEL, SIZE
 
-MU, SIGMA = 10.0, 8.0
+MU, SIGMA = 10.0, 8.0  # pixels
 _REACH = 3  # sigmas past mu, where the distance weight is 1%
+_BLUR = 0.7  # pixels
+# A point's place is y * _STRIDE + x. Then the difference of two places names their offset, and
+# their sum names their midpoint on a grid of half pixels.
+_STRIDE = 2 * SIZE
 
 
-@cache
+@lru_cache(8)
 def _pair_table(mu: float, sigma: float) -> Floats:
-    """The distance weight, cos(2 alpha) and sin(2 alpha) for each offset `dy * 128 + dx + 64`."""
-    dy, dx = np.mgrid[0:64, -64:64]
+    """For each offset between places: the distance weight, times 1, cos 2 alpha and sin 2 alpha."""
+    dy, dx = np.mgrid[0:SIZE, -SIZE:SIZE]
     distance, double = np.hypot(dy, dx), 2 * np.arctan2(dy, dx)
     weight = np.exp(-((distance - mu) ** 2) / (2 * sigma**2)) * (distance <= mu + _REACH * sigma)
-    table = [weight, weight * np.cos(double), weight * np.sin(double), 0 * weight]
+    padding = np.zeros_like(weight)
+    table = [weight, weight * np.cos(double), weight * np.sin(double), padding]
     return np.stack(table, axis=-1).reshape(-1, 4).astype(np.float32)
 
 
 @compiled
-def _accumulate(frames: Image, table: Floats, reach: int) -> Floats:
-    """Sum the pairs on a grid of half pixels, where every midpoint has a cell of its own."""
-    total = np.zeros(128 * 128, np.float32)
-    padded = np.zeros((66, 66), np.int16)
-    outline = np.zeros(64, np.uint8)
-    places, row_ends = np.empty(4096, np.uint32), np.empty(64, np.uint32)
-    cos, sin, strength = np.empty((3, 4096), np.float32)
+def _find_edge_points(padded: Ints, places: Ints, gradients: Floats, row_ends: Ints) -> None:
+    """Write each outline pixel's place and its cos theta, sin theta and log(1 + M), row by row."""
+    on_outline = np.empty(SIZE, np.uint8)
+    count = 0
+    for y in range(SIZE):
+        up, row, down = padded[y], padded[y + 1], padded[y + 2]
+        for x in range(SIZE):
+            darkest = min(up[x + 1], down[x + 1], row[x], row[x + 2])
+            on_outline[x] = (row[x + 1] > BODY_LEVEL) & (darkest <= BODY_LEVEL)
+        for x in range(SIZE):
+            if on_outline[x]:
+                gx = up[x + 2] - up[x] + 2 * (row[x + 2] - row[x]) + down[x + 2] - down[x]
+                gy = down[x] - up[x] + 2 * (down[x + 1] - up[x + 1]) + down[x + 2] - up[x + 2]
+                magnitude = np.sqrt(np.float32(gx * gx + gy * gy))
+                if magnitude > 0:
+                    places[count] = y * _STRIDE + x
+                    gradients[0, count], gradients[1, count] = gx / magnitude, gy / magnitude
+                    gradients[2, count] = np.log(np.float32(1) + magnitude / 255)
+                    count += 1
+        row_ends[y] = count
+
+
+@compiled
+def _add_pairs(
+    places: Ints, gradients: Floats, row_ends: Ints, table: Floats, reach: int, total: Floats
+) -> None:
+    """Add every pair of points that lie at most `reach` rows apart to its midpoint."""
+    cos, sin, strength = gradients[0], gradients[1], gradients[2]
     one = np.float32(1)
+    for i in range(row_ends[-1]):
+        place, cos_i, sin_i, strength_i = places[i], cos[i], sin[i], strength[i]
+        for j in range(np.uint32(i + 1), row_ends[min(place // _STRIDE + reach, SIZE - 1)]):
+            offset = np.uint32(places[j] - place + SIZE)
+            cos_cos, sin_sin = cos_i * cos[j], sin_i * sin[j]
+            cos_of_sum, sin_of_sum = cos_cos - sin_sin, sin_i * cos[j] + cos_i * sin[j]
+            mirrored = (
+                table[offset, 0] - cos_of_sum * table[offset, 1] - sin_of_sum * table[offset, 2]
+            )
+            opposed = one - cos_cos - sin_sin
+            total[np.uint32(place + places[j])] += mirrored * opposed * strength_i * strength[j]
+
+
+@compiled
+def _sum_over_frames(frames: Image, table: Floats, reach: int) -> Floats:
+    total = np.zeros(_STRIDE * _STRIDE, np.float32)
+    padded = np.zeros((SIZE + 2, SIZE + 2), np.int16)
+    places, row_ends = np.empty(SIZE * SIZE, np.uint32), np.empty(SIZE, np.uint32)
+    gradients = np.empty((3, SIZE * SIZE), np.float32)
     for frame in frames:
-        count = 0
-        for y in range(64):
-            for x in range(64):
+        for y in range(SIZE):
+            for x in range(SIZE):
                 padded[y + 1, x + 1] = frame[y, x]
-        for y in range(64):
-            up, row, down = padded[y], padded[y + 1], padded[y + 2]
-            for x in range(64):
-                outline[x] = (row[x + 1] > 127) & (
-                    min(up[x + 1], down[x + 1], row[x], row[x + 2]) < 128
-                )
-            for x in range(64):
-                if outline[x]:
-                    gx = up[x + 2] - up[x] + 2 * (row[x + 2] - row[x]) + down[x + 2] - down[x]
-                    gy = down[x] - up[x] + 2 * (down[x + 1] - up[x + 1]) + down[x + 2] - up[x + 2]
-                    size = np.sqrt(np.float32(gx * gx + gy * gy))
-                    if size > 0:
-                        places[count], strength[count] = y * 128 + x, np.log(one + size / 255)
-                        cos[count], sin[count] = gx / size, gy / size
-                        count += 1
-            row_ends[y] = count
-        for i in range(count):
-            place, ci, si, weight = places[i], cos[i], sin[i], strength[i]
-            for j in range(np.uint32(i + 1), row_ends[min(place // 128 + reach, 63)]):
-                pair = np.uint32(places[j] - place + 64)
-                cc, ss = ci * cos[j], si * sin[j]
-                mirrored = (
-                    table[pair, 0]
-                    - (cc - ss) * table[pair, 1]
-                    - (si * cos[j] + ci * sin[j]) * table[pair, 2]
-                )
-                total[np.uint32(place + places[j])] += (
-                    mirrored * (one - cc - ss) * weight * strength[j]
-                )
-    return total.reshape(128, 128)
+        _find_edge_points(padded, places, gradients, row_ends)
+        _add_pairs(places, gradients, row_ends, table, reach, total)
+    return total.reshape(_STRIDE, _STRIDE)
 
 
-def symmetry_map(frames: Image, mu: float = MU, sigma: float = SIGMA) -> Floats:
-    """The mean map of uint8 frames (frames, 64, 64). A midpoint between pixels is shared out."""
-    fine = _accumulate(
-        np.ascontiguousarray(frames), _pair_table(mu, sigma), int(mu + _REACH * sigma)
-    )
-    share = np.array([0.5, 1, 0.5])
-    return cv2.sepFilter2D(fine, -1, share, share, borderType=cv2.BORDER_CONSTANT)[::2, ::2] / len(
-        frames
-    )
+def symmetry_map(frames: ArrayLike, mu: float = MU, sigma: float = SIGMA) -> Floats:
+    """Measure how symmetric the outline is about each pixel (Guo and Nixon 2007).
+
+    Parameters
+    ----------
+    frames : (frames, 64, 64) array
+        Cleaned frames, from 0 to 255 or from 0 to 1, as in `clean_walk(...).frames`.
+    mu, sigma : float
+        The distance between two edge points that counts most, and its spread, in pixels.
+
+    Returns
+    -------
+    (64, 64) array
+        The mean map of the frames. It is high along the middle of limbs and trunk.
+    """
+    clean = require_clean_frames(frames)
+    require_number("mu", mu, 0, 1000)
+    require_number("sigma", sigma, 0.01, 1000)
+    table = _pair_table(float(mu), float(sigma))
+    half_pixels = _sum_over_frames(clean, table, int(mu + _REACH * sigma))
+    share = np.array([0.5, 1, 0.5])  # a midpoint between pixels is shared out
+    pixels = cv2.sepFilter2D(half_pixels, -1, share, share, borderType=cv2.BORDER_CONSTANT)
+    return pixels[::2, ::2] / len(clean)
 
 
 def symmetry_signature(frames: Image) -> Floats:
     """The map as a feature: slightly blurred, and square-rooted to even out its noise."""
-    return np.sqrt(np.maximum(cv2.GaussianBlur(symmetry_map(frames), (0, 0), 0.7), 0))
+    return np.sqrt(np.maximum(cv2.GaussianBlur(symmetry_map(frames), (0, 0), _BLUR), 0))

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import cv2
-import numpy as np
+from numpy.typing import ArrayLike
 
 from gaitid.arrays import Bools, Floats, Image, Ints
 from gaitid.choices import DEFAULT_EROSION
@@ -14,6 +14,13 @@ from gaitid.datasets.reading import stack_masks
 from gaitid.datasets.stacks import as_stack
 from gaitid.preprocessing import energy
 from gaitid.preprocessing.alignment import align, running_median
+from gaitid.preprocessing.checks import (
+    InvalidInput,
+    require_array,
+    require_clean_frames,
+    require_flag,
+    require_number,
+)
 from gaitid.preprocessing.cycle import cycle_length, step_phase
 from gaitid.preprocessing.direction import mirror, walking_direction
 
@@ -45,7 +52,11 @@ class CleanWalk:
 
     @cached_property
     def deis(self) -> Image:
-        return energy.dominant_energy_images(self.frames, self.clusters, self.broken)
+        """The dominant energy image of each cluster: (clusters, 64, 64)."""
+        frames = require_clean_frames(self.frames)
+        if not len(frames) == len(self.clusters) == len(self.broken) or self.clusters.min() < 0:
+            raise InvalidInput("the walk's frames and clusters do not match; use clean_walk")
+        return energy.dominant_energy_images(frames, self.clusters, self.broken)
 
 
 def clean_masks(
@@ -85,6 +96,28 @@ def clean_masks(
     )
 
 
-def clean_walk(frames: Any, repair: bool = True, erosion: float = DEFAULT_EROSION) -> CleanWalk:
-    """Clean one walk, given as an array of shape (frames, height, width) in any mask format."""
-    return clean_masks(stack_masks(as_stack(np.asarray(frames))), repair, erosion)
+def clean_walk(
+    frames: ArrayLike, repair: bool = True, erosion: float = DEFAULT_EROSION
+) -> CleanWalk:
+    """Find the walker in each mask, align and repair them, and turn them to face left.
+
+    Alignment is GaitSet's (Chao et al. 2019). Repair and erosion follow Fathima et al. (2016).
+
+    Parameters
+    ----------
+    frames : (frames, height, width) or (frames, height, width, channels) array
+        One walk's masks, of any size and in any format: 0/1, 0/255, colour, black on white.
+    repair : bool
+        Whether to fill what broken frames have lost, from their dominant energy image.
+    erosion : float
+        How far to erode the outline, from 0 to 1 pixel of the cleaned frame.
+
+    Returns
+    -------
+    CleanWalk
+        Frames that are blank, cut by the edge or mere fragments are left out.
+    """
+    require_flag("repair", repair)
+    require_number("erosion", erosion, 0, 1)
+    stack = as_stack(require_array("frames", frames, (2, 3, 4), "(frames, height, width)"))
+    return clean_masks(stack_masks(stack), repair, float(erosion))
