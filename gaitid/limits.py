@@ -19,3 +19,21 @@ def require_size(height: int, width: int) -> None:
             f"a {width}x{height} image is past the limit of "
             f"{MAX_IMAGE_PIXELS // 10**6} megapixels; scale the frames down"
         )
+
+
+def require_frame_count(count: int) -> None:
+    """Refuse a walk of too many frames."""
+    if count > MAX_WALK_FRAMES:
+        raise RefusedWalk(
+            f"{count:,} frames are past the limit of {MAX_WALK_FRAMES:,} a walk; "
+            "give each walk its own folder"
+        )
+
+
+def require_stack_bytes(size: int) -> None:
+    """Refuse a file of frames that unpacks to too many bytes."""
+    if size > MAX_FILE_BYTES:
+        raise RefusedWalk(
+            f"the frame stack is past the limit of {MAX_FILE_BYTES >> 20} MiB; "
+            "save its frames as images"
+        )

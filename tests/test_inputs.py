@@ -5,13 +5,17 @@ import pickle
 import shutil
 import sys
 import tarfile
+import unicodedata
+import zipfile
 
+import cv2
 import numpy as np
 import pytest
-from helpers import frames_of, save_walk
+from helpers import frames_of, save_stack, save_walk
 from PIL import Image
 
-from gaitid import Settings, extract, find_walks
+from gaitid import GaitError, Settings, clean_walk, extract, find_walks
+from gaitid.datasets.reading import stack_masks
 
 SETTINGS = Settings(blocks="angles,size,gei", jobs=1, no_cache=True)
 FRAMES = frames_of()[:14]
@@ -43,6 +47,31 @@ def paletted(mask):
     return image
 
 
+def body_parts(mask, count=19):
+    """Label bands of the body, left and right apart, as a parsing network would."""
+    left, top, width, height = cv2.boundingRect(mask)
+    rows, columns = np.indices(mask.shape)
+    if count == 2:
+        parts = (rows - top) * 2 // height
+    else:
+        parts = (rows - top) * 6 // height * 7 + (columns > left + width // 2) * 3
+    return np.where(mask, parts % count + 1, 0).astype(np.uint8)
+
+
+def paletted_parts(mask):
+    image = Image.fromarray(body_parts(mask)).convert("P")
+    image.putpalette([0, 0, 0, *np.random.default_rng(0).choice([64, 128, 192], 57).tolist()])
+    return image
+
+
+def with_shadow(mask):
+    """Mark a shadow at the feet, as OpenCV's MOG2 does."""
+    left, top, width, height = cv2.boundingRect(mask)
+    shadow = np.zeros_like(mask)
+    cv2.ellipse(shadow, (left + width, top + height - 4), (45, 9), 0, 0, 360, 127, -1)
+    return np.maximum(mask, shadow)
+
+
 PIXELS = {
     "0/1": lambda m: m // 255,
     "1-bit": lambda m: m > 0,
@@ -59,27 +88,60 @@ PIXELS = {
     "grey and alpha": lambda m: np.dstack([m | 255, m]),
     "black on white": lambda m: ~m,
     "1-bit, black on white": lambda m: m == 0,
+    "body parts": body_parts,
+    "body parts times 13": lambda m: body_parts(m) * 13,
+    "body parts, 16-bit": lambda m: body_parts(m).astype(np.uint16) * 1000,
+    "body parts in a palette": paletted_parts,
+    "body parts in colour": lambda m: paletted_parts(m).convert("RGB"),
+    "body parts on white": lambda m: ~(body_parts(m) * 9),
+    "upper and lower body": lambda m: body_parts(m, 2),
+    "shadow": with_shadow,
+    "shadow, RGB": lambda m: np.dstack([with_shadow(m)] * 3),
+    "shadow, black on white": lambda m: ~with_shadow(m),
 }
 
 
 @pytest.mark.parametrize(
     ("form", "suffix"),
     [(form, suffix) for form in PIXELS for suffix in ("png", "tiff")]
-    + [(f, "bmp") for f in ("1-bit", "palette", "RGB")],
+    + [(f, "bmp") for f in ("1-bit", "palette", "RGB")]
+    + [(f, s) for f in ("RGB", "body parts in a palette") for s in ("webp", "gif")],
 )
 def test_pixel_formats(tmp_path, clean, form, suffix):
     for number, mask in enumerate(FRAMES):
         image = PIXELS[form](mask)
         (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(
-            tmp_path / f"{number}.{suffix}"
+            tmp_path / f"{number}.{suffix}", lossless=True
         )
     assert np.array_equal(features(tmp_path), clean)
 
 
+def test_a_shadow_is_dropped_when_it_comes_late_and_where_it_is_alone(tmp_path, clean):
+    alone = np.where(with_shadow(FRAMES[0]) == 127, 127, 0).astype(np.uint8)
+    save_walk(tmp_path, [alone | 127, alone, *FRAMES[:9], *map(with_shadow, FRAMES[9:])])
+    assert np.array_equal(features(tmp_path), clean)
+
+
+def test_body_parts_of_aligned_frames(tmp_path):
+    masks = (clean_walk(FRAMES).frames[:, :, 10:54] > 127).astype(np.uint8) * 255
+    parts = np.stack([body_parts(mask) for mask in masks]).astype(np.int64)
+    assert np.array_equal(clean_walk(parts).frames, clean_walk(masks).frames)
+
+
+@pytest.mark.parametrize("levels", [4, 256])
+@pytest.mark.parametrize("scale", [1, 2, 4])
+def test_soft_outlines_are_kept(levels, scale):
+    step = 255 // (levels - 1)
+    soft = (np.round(clean_walk(FRAMES).frames / step) * step).astype(np.uint8)
+    soft = soft.repeat(scale, axis=1).repeat(scale, axis=2)
+    assert np.array_equal(list(stack_masks(soft)), soft)
+
+
 @pytest.mark.parametrize("quality", [60, 95])
-def test_jpeg_is_nearly_the_same(tmp_path, clean, quality):
+@pytest.mark.parametrize("form", [np.asarray, with_shadow])
+def test_jpeg_is_nearly_the_same(tmp_path, clean, quality, form):
     for number, mask in enumerate(FRAMES):
-        Image.fromarray(mask).save(tmp_path / f"{number}.jpg", quality=quality)
+        Image.fromarray(form(mask)).save(tmp_path / f"{number}.jpg", quality=quality)
     assert np.abs(features(tmp_path) - clean)[0, -4096:].mean() < 0.004
 
 
@@ -111,12 +173,22 @@ def test_a_long_walk_is_read_in_order_past_a_missing_frame_with_few_files_open(t
     assert np.array_equal(table.matrix, expected)
 
 
+def save_pages(path, frames=FRAMES):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    first, *others = map(Image.fromarray, frames)
+    first.save(path, save_all=True, append_images=others, lossless=True)
+
+
 STACKS = {
     **{f"{n}.pkl": lambda path, n=n: path.write_bytes(pickle.dumps(FRAMES, n)) for n in (2, 4, 5)},
     "list.pkl": lambda path: path.write_bytes(pickle.dumps(list(FRAMES))),
     "fortran.pkl": lambda path: path.write_bytes(
         pickle.dumps(np.asfortranarray(FRAMES.astype(">u2")))
     ),
+    "transposed.pkl": lambda path: path.write_bytes(
+        pickle.dumps(FRAMES.transpose(1, 2, 0).copy().transpose(2, 0, 1), 5)
+    ),
+    **dict.fromkeys(["pages.tif", "pages.gif", "pages.webp", "pages.png"], save_pages),
     "bool.npy": lambda path: np.save(path, FRAMES > 0),
     "float.npy": lambda path: np.save(path, FRAMES[:, None] / 255),
     "channel.npy": lambda path: np.save(path, FRAMES[..., None]),
@@ -178,7 +250,58 @@ def linked(tree, into):
     return into
 
 
+def rewritten(save):
+    """Save each walk in another way, given its path without a suffix and its frames."""
+
+    def pack(tree, into):
+        for person in (1, 2):
+            for sequence in (1, 2):
+                walk = into / "data" / f"00{person}" / f"nm-0{sequence}" / "090"
+                save(walk, frames_of(person, sequence)[:12])
+        return into / "data"
+
+    return pack
+
+
+def array_a_frame(walk, frames):
+    walk.mkdir(parents=True)
+    for number, frame in enumerate(frames):
+        np.save(walk / f"{number}.npy", frame > 0)
+
+
+def beside_photographs_and_a_preview(walk, frames):
+    save_walk(walk, frames, "{}.png")
+    save_walk(walk, np.random.default_rng(0).integers(0, 255, (12, 20, 20), np.uint8), "{}.jpg")
+    save_pages(walk / "preview.gif")
+
+
+def zipped(pack):
+    return lambda tree, into: shutil.make_archive(into / "all", "zip", pack(tree, into))
+
+
+def tar_of_links(link):
+    def pack(tree, into):
+        shutil.copytree(tree, into / "data" / ".store")
+        for file in tree.rglob("*.png"):
+            path = into / "data" / file.relative_to(tree)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            link(into / "data" / ".store" / file.relative_to(tree), path)
+        return shutil.make_archive(into / "all", "gztar", into / "data")
+
+    return pack
+
+
+a_tiff_a_walk = rewritten(lambda walk, frames: save_pages(walk.with_suffix(".tif"), frames))
 PACKINGS = {
+    "an array a frame": rewritten(array_a_frame),
+    "an array a frame, in a zip": zipped(rewritten(array_a_frame)),
+    "a TIFF a walk": a_tiff_a_walk,
+    "a TIFF a walk, in a zip": zipped(a_tiff_a_walk),
+    "beside photographs and a preview": rewritten(beside_photographs_and_a_preview),
+    "a tar of hard links": tar_of_links(os.link),
+    "a tar of symbolic links": tar_of_links(
+        lambda target, path: path.symlink_to(os.path.relpath(target, path.parent))
+    ),
     "archives beside their contents": lambda tree, into: person_tars(
         tree, shutil.copytree(tree, into / "a")
     ),
@@ -203,6 +326,44 @@ def test_packings(tmp_path, tree, packing):
     packed = PACKINGS[packing](tree, tmp_path)
     assert labels(packed) == labels(tree)
     assert np.array_equal(features(packed), features(tree))
+
+
+@pytest.mark.parametrize("suffix", ["tif", "png", "gif"])
+def test_files_of_pages_side_by_side_are_walks(tmp_path, suffix):
+    walks = [(person, walk, "") for person in ("al", "bo") for walk in ("one", "two")]
+    for person, walk, _ in walks:
+        save_pages(tmp_path / person / f"{walk}.{suffix}", FRAMES[:3])
+    assert labels(tmp_path) == walks
+
+
+@pytest.mark.parametrize("packing", ["zip", "a zip of tars", "OpenGait in a zip"])
+def test_a_path_inside_an_archive(tmp_path, tree, packing):
+    archive = PACKINGS[packing](tree, tmp_path)
+    walk = find_walks(archive).walks[3]
+    assert labels(walk.path) == [("002", "nm-02", "090")]
+    assert np.array_equal(features(walk.path), features(tree)[3:])
+    with pytest.raises(GaitError, match="holds no walk at 00"):
+        find_walks(f"{archive}/00")
+
+
+def test_a_zip_from_macos_keeps_its_names(tmp_path):
+    name = unicodedata.normalize("NFD", "José").encode()
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        for person in ("X" * len(name), "al"):
+            archive.writestr(f"{person}/monday/1.png", b"")
+    path.write_bytes(path.read_bytes().replace(b"X" * len(name), name))  # UTF-8, but not flagged
+    assert labels(path) == [("al", "monday", ""), ("José", "monday", "")]
+
+
+def test_a_relative_path_is_this_folders_for_workers_too(tmp_path, monkeypatch):
+    for folder, person in (("one", 1), ("two", 2)):
+        for walk in range(50):
+            save_stack(tmp_path / folder / "data" / "al" / f"{walk}.npz", frames_of(person)[:2])
+        monkeypatch.chdir(tmp_path / folder)
+        table = extract("data", Settings(blocks="gei", jobs=2, no_cache=True))
+        assert table.walks[0].path == os.path.join("data", "al", "0.npz")
+        alone = extract(tmp_path / folder / "data/al/0.npz", Settings(blocks="gei", no_cache=True))
+        assert np.array_equal(table.matrix[-1:], alone.matrix)
 
 
 def test_one_persons_and_one_walks_folder(tree):

@@ -3,9 +3,11 @@
 import io
 import os
 import pickle
+import shutil
 import tarfile
 import tempfile
 import zipfile
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -97,6 +99,22 @@ def test_ready_made_energy_images_serve_the_gei_method(tmp_path):
     assert extract(tmp_path, Settings(method="gei")).matrix.sum() == pytest.approx(
         mean_frame().sum() / 255, rel=0.1
     )
+
+
+@pytest.mark.parametrize("name", ["{1}/{2:03d}.jpg", "{1}/{0}-{1}-{2:03d}.png"])
+@pytest.mark.parametrize("packed", [False, True])
+def test_energy_images_named_by_view_are_views(tmp_path, gaitid, name, packed):
+    data = tmp_path / "data"
+    walks = list(product(("001", "002"), ("nm-01", "nm-05"), (0, 90, 180)))
+    for person, sequence, view in walks:
+        energy = clean_walk(frames_of(int(person), int(sequence[-1]), view)).frames.mean(0)
+        path = data / person / name.format(person, sequence, view)
+        save_walk(path.parent, [energy.astype(np.uint8)], path.name)
+    if packed:
+        data = shutil.make_archive(data, "zip", data)
+    assert "--method gei" in gaitid("evaluate", data, "--out", tmp_path / "out", status=2)
+    table = extract(data, Settings(method="gei", jobs=1))
+    assert [(w.subject, w.sequence, int(w.view)) for w in table.walks] == walks
 
 
 NAMES = st.sampled_from(

@@ -2,12 +2,14 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+from gaitid.datasets.energy_images import split_energy_images
 from gaitid.datasets.scanning import Found, Scan
-from gaitid.datasets.walk import Dataset, Skipped, Walk, natural_key
+from gaitid.datasets.walk import Dataset, Skipped, Walk, look_like_angles, natural_key
 from gaitid.errors import GaitError
 
 CASIA_A, CASIA_B, CASIA_C = "CASIA-A", "CASIA-B", "CASIA-C"
@@ -41,7 +43,7 @@ def find_walks(path: str | os.PathLike[str], labelled_only: bool = True) -> Data
             f"no walks under {root}; expected folders of silhouette images "
             "(person/walk/frames), archives of them, frame stacks or videos"
         )
-    found = _name_stacks_by_folder(_without_strays(scan))
+    found = split_energy_images(_name_stacks_by_folder(_without_strays(scan)))
     layout, labels = _recognise(found)
     walks: list[Walk] = []
     seen: dict[tuple[str, str, str], str] = {}
@@ -56,7 +58,7 @@ def find_walks(path: str | os.PathLike[str], labelled_only: bool = True) -> Data
             )
         else:
             walks.append(walk)
-    scan.skipped += [Skipped(str(folder), "empty folder") for folder in scan.empty_folders]
+    scan.skipped += [Skipped(folder, "empty folder") for folder in scan.empty_folders]
     return Dataset(layout, _in_order(_one_spelling(walks)), sorted(scan.skipped), scan.synthetic)
 
 
@@ -76,7 +78,7 @@ def _name_stacks_by_folder(found: list[Found]) -> list[Found]:
     """In `090/090.pkl` or `walk1/frames.npy` the folder is the walk, and the file adds no level."""
     siblings = Counter(item.parts[:-1] for item in found)
     one_name = len({item.parts[-1] for item in found}) == 1
-    is_view = _look_like_angles({item.parts[-1] for item in found})
+    is_view = look_like_angles({item.parts[-1] for item in found})
     several_people = len({item.parts[:-2] for item in found}) > 1
     return [
         item._replace(parts=item.parts[:-1])
@@ -104,7 +106,7 @@ def _recognise(found: list[Found]) -> tuple[str, list[Labels]]:
     if layout:
         with_views = layout == CASIA_B and any("view" in labels for _, labels in matches)
     else:
-        with_views = usual >= 3 or _look_like_angles({item.parts[-1] for item in found})
+        with_views = usual >= 3 or look_like_angles({item.parts[-1] for item in found})
     fields = ("subject", "sequence", "view") if with_views else ("subject", "sequence")
     all_labels = []
     for item, depth, (name, labels) in zip(found, depths, matches, strict=True):
@@ -132,15 +134,9 @@ def _depths(found: list[Found]) -> list[int]:
     ]
 
 
-def _look_like_angles(names: set[str]) -> bool:
-    """`000` and `090` are views; `01`, `02` and `10` are walk numbers."""
-    if not all(re.fullmatch(r"[0-9]{1,3}", name) for name in names):
-        return False
-    angles = [int(name) for name in names]
-    return 15 <= max(angles) < 360 and all(a % 15 == 0 or a % 18 == 0 for a in angles)
-
-
 def _walk(item: Found, labels: Labels) -> Walk:
+    # macOS writes an accent as a character of its own.
+    labels = {field: unicodedata.normalize("NFC", label) for field, label in labels.items()}
     return Walk(
         item.path,
         item.source,

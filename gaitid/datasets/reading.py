@@ -4,27 +4,29 @@ import hashlib
 import io
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from gaitid import limits
 from gaitid.arrays import Image
 from gaitid.datasets.archives import UNREADABLE, read_members
-from gaitid.datasets.pixels import decode, picture_kind, to_mask
-from gaitid.datasets.scanning import kind_of
-from gaitid.datasets.stacks import load_stack
+from gaitid.datasets.filetypes import decode_frame, decode_frames, frame_files
+from gaitid.datasets.pixels import Form, form_of, to_mask
 from gaitid.datasets.walk import Source, natural_key
 from gaitid.errors import RefusedWalk, UnusableWalk
 
 _HELD_BYTES = 128 * 2**20
 _OPEN_FILES = 64
 File = tuple[str, bytes]
+Pixels = NDArray[Any] | None  # None for a frame that could not be read
 
 
 @dataclass
@@ -34,14 +36,6 @@ class Pass:
     masks: Iterable[Image | None]  # None for a frame that could not be read
     # For video: track, start and end (frame numbers), and the person's box in each frame.
     clip: dict[str, Any] = field(default_factory=dict)
-
-
-def require_frame_count(count: int) -> None:
-    if count > limits.MAX_WALK_FRAMES:
-        raise RefusedWalk(
-            f"{count:,} frames are past the limit of {limits.MAX_WALK_FRAMES:,} a walk; "
-            "give each walk its own folder"
-        )
 
 
 def _content(file: io.FileIO) -> bytes:
@@ -77,9 +71,10 @@ def _frame_order(name: str) -> tuple[Any, str]:
     return natural_key(name.rpartition(".")[0]), name
 
 
-def _files(source: Source) -> Iterator[File]:
+def read_files(source: Source) -> Iterator[File]:
+    """Give the name and bytes of each of a walk's files, in the order of the frames."""
     if source.members:
-        require_frame_count(len(source.members))
+        limits.require_frame_count(len(source.members))
         if sum(member.size for member in source.members) > limits.MAX_FILE_BYTES:
             raise RefusedWalk(
                 f"the walk unpacks past the limit of {limits.MAX_FILE_BYTES >> 20} MiB; "
@@ -87,8 +82,8 @@ def _files(source: Source) -> Iterator[File]:
             )
         yield from sorted(read_members(source), key=lambda file: _frame_order(file[0]))
     elif source.path.is_dir():
-        names = [name for name in os.listdir(source.path) if kind_of(name) == "images"]
-        require_frame_count(len(names))
+        names = frame_files(os.listdir(source.path))
+        limits.require_frame_count(len(names))
         names.sort(key=_frame_order)
         for start in range(0, len(names), _OPEN_FILES):
             yield from _read_together(f"{source.path}{os.sep}", names[start : start + _OPEN_FILES])
@@ -108,6 +103,7 @@ class Recording:
     def __init__(self, source: Source, background: Path | None = None) -> None:
         self.source, self.background = source, background
         self._held: list[File] | None = []
+        self._file_count = 0
         try:
             self.digest = self._read()
         except UNREADABLE as error:
@@ -117,11 +113,13 @@ class Recording:
         if self.source.kind == "video":
             clips = filter(None, (self.source.path, self.background))
             return hashlib.sha256("".join(map(file_digest, clips)).encode()).hexdigest()
-        digest, size = hashlib.sha256(), 0
-        for file in _files(self.source):
+        # Bytes that are known to be an energy image are read in another way, so they differ.
+        digest, size = hashlib.sha256(b"GEI" if self.source.kind == "energy image" else b""), 0
+        for file in read_files(self.source):
             digest.update(len(file[1]).to_bytes(8))
             digest.update(file[1])
             size += len(file[1])
+            self._file_count += 1
             if self._held is None or (self._held and size > _HELD_BYTES):
                 self._held = None  # a very large walk is read twice, and never held
             else:
@@ -136,34 +134,66 @@ class Recording:
             for masks, clip in read_passes(self.source.path, self.background):
                 yield Pass(masks, clip)
             return
-        files = _files(self.source) if self._held is None else self._held
-        if self.source.kind == "stack":
-            yield Pass(stack_masks(load_stack(*next(iter(files))), energy_images))
+        if self.source.kind == "energy image":
+            _require_silhouettes("energy image", energy_images)
+            frame = decode_frame(*self._file(0))
+            yield Pass([None if frame is None else to_mask(frame)])
+        elif self._file_count == 1:
+            yield Pass(stack_masks(decode_frames(*self._file(0), self.source.kind), energy_images))
         else:
-            yield Pass(_masks((decode(content) for _, content in files), energy_images))
+            yield Pass(self._frame_masks(energy_images))
+
+    def _files(self) -> Iterable[File]:
+        return read_files(self.source) if self._held is None else self._held
+
+    def _file(self, number: int) -> File:
+        return next(islice(self._files(), number, None), ("", b""))
+
+    def _frame_masks(self, energy_images: bool) -> Iterator[Image | None]:
+        sampled = _sample_places(self._file_count)
+        sample = cache(lambda number: decode_frame(*self._file(number)))
+
+        def frames() -> Iterator[Pixels]:
+            for number, file in enumerate(self._files()):
+                yield sample(number) if number in sampled else decode_frame(*file)
+
+        return _masks(frames, map(sample, sampled), energy_images)
 
 
-def stack_masks(stack: NDArray[Any], energy_images: bool = False) -> Iterator[Image | None]:
-    require_frame_count(len(stack))
-    limits.require_size(*stack.shape[1:3])
-    return _masks(iter(stack), energy_images)
+def _sample_places(count: int) -> list[int]:
+    """The middle first: at either end of a walk, the walker may be half out of the picture."""
+    return list(dict.fromkeys(count * tenths // 10 for tenths in (5, 3, 7, 1, 9) if count))
 
 
-def _masks(images: Iterator[NDArray[Any] | None], energy_images: bool) -> Iterator[Image | None]:
-    masks = (None if image is None else to_mask(image) for image in images)
-    first = list(islice(masks, 3))
-    # Most walks are cleared by their first frame, which keeps this check off the hot path.
-    kinds = (picture_kind(mask) for mask in first if mask is not None and mask.any())
-    kind = next(kinds, "mask")
-    if kind != "mask" and "mask" not in kinds:
-        if kind == "photograph":
-            raise RefusedWalk(
-                "these are photographs, not silhouettes; give black-and-white masks, "
-                "or the video itself"
-            )
-        if not energy_images:
-            raise RefusedWalk(
-                "these are ready-made energy images (GEIs), and the method needs frames; "
-                "give each walk's silhouettes, or use --method gei"
-            )
-    yield from chain(first, masks)
+def stack_masks(
+    stack: Sequence[Pixels] | NDArray[Any], energy_images: bool = False
+) -> Iterator[Image | None]:
+    """Turn frames of any saved form, such as an array of (frames, height, width), into masks."""
+    limits.require_frame_count(len(stack))
+    if isinstance(stack, np.ndarray):
+        limits.require_size(*stack.shape[1:3])
+    return _masks(lambda: stack, (stack[n] for n in _sample_places(len(stack))), energy_images)
+
+
+def _masks(
+    frames: Callable[[], Iterable[Pixels]], samples: Iterable[Pixels], energy_images: bool
+) -> Iterator[Image | None]:
+    form = form_of(frame for frame in samples if frame is not None)
+    if form is None:  # the walker shows in few of the frames
+        form = form_of(frame for frame in frames() if frame is not None) or "mask"
+    _require_silhouettes(form, energy_images)
+    for frame in frames():
+        yield None if frame is None else to_mask(frame, form)
+
+
+def _require_silhouettes(form: Form, energy_images: bool) -> None:
+    if form == "photograph":
+        raise RefusedWalk(
+            "these are photographs, not silhouettes; give black-and-white masks, "
+            "or the video itself"
+        )
+    if form == "energy image" and not energy_images:
+        raise RefusedWalk(
+            "these are ready-made energy images (GEIs), and the method needs frames; "
+            "give each walk's silhouettes, or use --method gei"
+        )

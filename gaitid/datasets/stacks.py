@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from gaitid import limits
 from gaitid.errors import RefusedWalk, UnusableWalk
 
+_MAX_CHANNELS = 4
 _NOT_PLAIN = "the pickle holds more than plain arrays, so it was not run; save the frames as .npy"
 
 
@@ -37,9 +38,15 @@ class _PickledArray:
         self.array = _from_buffer(content, kind, shape, "F" if fortran else "C").array
 
 
-def _from_buffer(content: Any, kind: _PickledType, shape: Any, order: Any) -> _PickledArray:
+def _from_buffer(
+    content: Any, kind: _PickledType, shape: Any, order: Any, axes: Any = None
+) -> _PickledArray:
     result = _PickledArray()
-    result.array = np.frombuffer(content, kind.dtype).reshape(shape, order=order)
+    values = np.frombuffer(content, kind.dtype)
+    if axes is None:
+        result.array = values.reshape(shape, order=order)
+    else:  # a transposed array is saved as it lies in memory
+        result.array = values.reshape(shape).transpose(axes)
     return result
 
 
@@ -64,16 +71,8 @@ def _unpickle(content: bytes) -> NDArray[Any]:
     if not isinstance(loaded, list | tuple) or any(type(a) is not _PickledArray for a in loaded):
         raise RefusedWalk(_NOT_PLAIN)
     # A list can name one array many times over.
-    _require_bytes(sum(item.array.nbytes for item in loaded))
+    limits.require_stack_bytes(sum(item.array.nbytes for item in loaded))
     return np.stack([item.array for item in loaded])
-
-
-def _require_bytes(size: int) -> None:
-    if size > limits.MAX_FILE_BYTES:
-        raise RefusedWalk(
-            f"the frame stack is past the limit of {limits.MAX_FILE_BYTES >> 20} MiB; "
-            "save its frames as images"
-        )
 
 
 def _unzip(content: bytes) -> NDArray[Any]:
@@ -82,7 +81,7 @@ def _unzip(content: bytes) -> NDArray[Any]:
         if "frames.npy" not in names and len(names) != 1:
             raise UnusableWalk("the .npz holds several arrays; name the walk's array 'frames'")
         entry = archive.getinfo("frames.npy" if "frames.npy" in names else names[0])
-        _require_bytes(entry.file_size)
+        limits.require_stack_bytes(entry.file_size)
         with archive.open(entry) as stream:
             return np.load(stream, allow_pickle=False)
 
@@ -107,11 +106,12 @@ def load_stack(name: str, content: bytes) -> NDArray[Any]:
 
 
 def as_stack(array: NDArray[Any]) -> NDArray[Any]:
+    """Give frames, or one frame, the shape (frames, height, width), perhaps with channels last."""
     if array.ndim == 4 and array.shape[1] == 1:
         array = array[:, 0]
-    if array.ndim == 2:
+    if array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= _MAX_CHANNELS < array.shape[1]):
         array = array[None]
-    shaped = array.ndim == 3 or (array.ndim == 4 and array.shape[3] <= 4)
+    shaped = array.ndim == 3 or (array.ndim == 4 and array.shape[3] <= _MAX_CHANNELS)
     if array.dtype.kind not in "buif" or not shaped or 0 in array.shape[1:]:
         raise UnusableWalk(
             f"expected numbers of shape (frames, height, width), not {array.dtype} {array.shape}"

@@ -1,11 +1,12 @@
 """What a walk is, and where its frames are kept."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-Kind = Literal["images", "stack", "video"]
+Kind = Literal["images", "stack", "video", "energy image"]
 _NUMBERS = re.compile(r"([0-9]{1,30})")
 
 
@@ -19,10 +20,10 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    """A folder of images, a stack of frames or a video, on disk or inside archives."""
+    """Where a walk is kept: a file for each frame, or one file. It may lie inside archives."""
 
     kind: Kind
-    path: Path  # on disk: the folder, the file, or the outermost archive
+    path: Path  # the folder, the file or the outermost archive; absolute, for the workers' sake
     nesting: tuple[Member, ...] = ()  # archives inside that archive
     members: tuple[Member, ...] = ()  # files of the innermost archive
 
@@ -62,6 +63,14 @@ def natural_key(name: str) -> tuple[str | int, ...]:
     pieces = _NUMBERS.split(name.casefold())
     pieces[1::2] = map(int, pieces[1::2])
     return tuple(pieces)
+
+
+def look_like_angles(names: Collection[str]) -> bool:
+    """`000` and `090` are views; `01`, `02` and `10` are walk numbers."""
+    if not names or not all(re.fullmatch(r"[0-9]{1,3}", name) for name in names):
+        return False
+    angles = [int(name) for name in names]
+    return 15 <= max(angles) < 360 and all(a % 15 == 0 or a % 18 == 0 for a in angles)
 
 
 def natural_order(name: str) -> tuple[tuple[str | int, ...], str]:

@@ -1,6 +1,7 @@
 """Protocols as data: which walks train, which are enrolled, and which are probes."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -31,6 +32,7 @@ class Plan:
     tested: set[str]
     training: set[str] = field(default_factory=set)
     probe_globs: str | None = None
+    note: str = ""  # a sentence for the report, on who trains and who is tested
 
     def is_enrolled(self, walk: Walk, split: int) -> bool:
         return (walk.subject, walk.take) in self.splits[split]
@@ -41,8 +43,13 @@ class Plan:
 
 
 def _matches_globs(walk: Walk, globs: str) -> bool:
-    names = (walk.sequence.lower(), f"{walk.subject}/{walk.sequence}".lower())
-    return any(fnmatchcase(name, glob.lower()) for name in names for glob in split_list(globs))
+    clip = re.sub(r"#\d+$", "", walk.sequence)  # `walk3#2` is the second pass of `walk3`
+    names = {walk.sequence, clip, f"{walk.subject}/{walk.sequence}", f"{walk.subject}/{clip}"}
+    return any(
+        name.lower() == glob or fnmatchcase(name.lower(), glob)
+        for name in names
+        for glob in split_list(globs.lower())
+    )
 
 
 def _halves(walks: Sequence[Walk], order: Callable[[list[str]], list[str]]) -> set[Take]:
@@ -104,23 +111,34 @@ def read_partition(path: Path, subjects: set[str]) -> tuple[set[str], set[str]]:
     return training, tested
 
 
-def _people(subjects: set[str], settings: Settings) -> tuple[set[str], set[str]]:
+def _people(subjects: set[str], layout: str, settings: Settings) -> tuple[set[str], set[str], str]:
+    """Who trains, who is tested, and a sentence that says so."""
     if settings.protocol != "cross-view":
         if settings.partition:
             raise GaitError("--partition goes with --protocol cross-view; add that")
-        return set(), subjects
+        return set(), subjects, ""
     if settings.partition:
         training, tested = read_partition(settings.partition, subjects)
-    else:
+        rule = str(settings.partition)
+    elif layout == CASIA_B and all(map(str.isdecimal, subjects)):
         training = {subject for subject in subjects if matches_list(subject, TRAINING_PEOPLE)}
-        tested = subjects - training
+        tested, rule = subjects - training, "CASIA-B's split (001-074 train, the rest are tested)"
+    else:
+        ordered = sorted(subjects, key=natural_order)
+        training, tested = set(ordered[: len(ordered) // 2]), set(ordered[len(ordered) // 2 :])
+        rule = f"a split in half by name ({ordered[len(training)]} is the first who is tested)"
     if not tested or not (training or settings.model):
-        rule = settings.partition or "cross-view trains on people 001-074 and tests the rest, which"
         raise GaitError(
             f"{rule} leaves no one to {'train on' if tested else 'test'}; "
             "give a --partition file that names people of this data on both sides"
         )
-    return (set() if settings.model else training), tested
+    if settings.model:
+        return set(), tested, f"By {rule}, {len(tested)} people are tested with the given model."
+    return (
+        training,
+        tested,
+        f"By {rule}, {len(training)} people train and {len(tested)} are tested.",
+    )
 
 
 def make_plan(walks: Sequence[Walk], layout: str, settings: Settings) -> Plan:
@@ -131,9 +149,9 @@ def make_plan(walks: Sequence[Walk], layout: str, settings: Settings) -> Plan:
             f"found only one person ({min(subjects, default='none')}), and recognition needs two; "
             "give the folder that holds everyone's folders"
         )
-    training, tested = _people(subjects, settings)
+    training, tested, note = _people(subjects, layout, settings)
     own = [walk for walk in walks if walk.subject in tested]
-    plan = Plan(_splits(own, layout, settings), tested, training, settings.probes)
+    plan = Plan(_splits(own, layout, settings), tested, training, settings.probes, note)
     enrolled = {subject for split in plan.splits for subject, _ in split}
     if len(enrolled) < 2:
         raise GaitError(
