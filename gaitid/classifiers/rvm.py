@@ -13,6 +13,7 @@ from gaitid.preprocessing.checks import require_count, require_number
 
 # Separable people would drive the weights to infinity; this bounds them near 30.
 _MIN_PRECISION = 1e-3
+_MIN_GAIN = 1e-2  # of log evidence: below it, learning has converged
 _MIN_GAMMA = 1e-6  # below it, the kernel is constant in single precision
 
 
@@ -53,15 +54,34 @@ def _evidence(precision: float, sparsity: float, quality: float) -> float:
 
 
 @compiled
+def _best_change(
+    precisions: Floats, sparsity: Floats, quality: Floats, deletions: Ints
+) -> tuple[int, float]:
+    """The basis whose change gains most evidence, or -1, and its new precision."""
+    best, best_gain, best_precision = -1, _MIN_GAIN, np.inf
+    for basis in range(len(precisions) - 1):
+        s, q = sparsity[basis], quality[basis]
+        # Under the approximation a basis can go in and out for ever; twice is enough.
+        if s <= 1e-9 or deletions[basis] >= 2:
+            continue
+        wanted = max(s * s / (q * q - s), _MIN_PRECISION) if q * q > s else np.inf
+        gain = _evidence(wanted, s, q) - _evidence(precisions[basis], s, q)
+        if gain > best_gain:
+            best, best_gain, best_precision = basis, gain, wanted
+    return best, best_precision
+
+
+@compiled
 def _sequential(bases: Floats, squares: Floats, targets: Floats, steps: int) -> Floats:
     """Tipping and Faul (2003): add, re-estimate or delete the basis that gains most, and repeat.
 
     `bases` has a row per basis, in single precision. The last row is the bias, which stays.
+    A basis's sparsity says how much of it the active ones leave unexplained, and its quality how
+    well it fits their errors.
     """
-    count = len(bases)
-    precisions, weights = np.full(count, np.inf), np.zeros(count)
+    precisions, weights = np.full(len(bases), np.inf), np.zeros(len(bases))
     precisions[-1] = _MIN_PRECISION
-    deletions = np.zeros(count, np.int64)
+    deletions = np.zeros(len(bases), np.int64)
     for step in range(steps + 1):
         active = np.flatnonzero(precisions < np.inf)
         chosen = bases[active].astype(np.float64)
@@ -71,24 +91,14 @@ def _sequential(bases: Floats, squares: Floats, targets: Floats, steps: int) -> 
         overlaps = (bases @ (chosen * noise).astype(np.float32).T).astype(np.float64)
         sparsity = squares @ noise.astype(np.float32) - ((overlaps @ covariance) * overlaps).sum(1)
         quality = (bases @ (targets - chances).astype(np.float32)).astype(np.float64)
-        for place, own in enumerate(active):  # as they would be with this basis left out
-            sparsity[own] = 1 / covariance[place, place] - precisions[own]
-            quality[own] = mode[place] / covariance[place, place]
-
-        best, best_gain, best_precision = -1, 1e-2, np.inf
-        for basis in range(count - 1):
-            s, q = sparsity[basis], quality[basis]
-            # Under the approximation a basis can go in and out for ever; twice is enough.
-            if s <= 1e-9 or deletions[basis] >= 2:
-                continue
-            wanted = max(s * s / (q * q - s), _MIN_PRECISION) if q * q > s else np.inf
-            gain = _evidence(wanted, s, q) - _evidence(precisions[basis], s, q)
-            if gain > best_gain:
-                best, best_gain, best_precision = basis, gain, wanted
+        for place, basis in enumerate(active):  # as they would be with this basis left out
+            sparsity[basis] = 1 / covariance[place, place] - precisions[basis]
+            quality[basis] = mode[place] / covariance[place, place]
+        best, precision = _best_change(precisions, sparsity, quality, deletions)
         if best < 0 or step == steps:
             break
-        precisions[best] = best_precision
-        if best_precision == np.inf:
+        precisions[best] = precision
+        if precision == np.inf:
             weights[best] = 0
             deletions[best] += 1
     return weights

@@ -15,9 +15,12 @@ from gaitid.errors import UnusableWalk
 from gaitid.features.radon import peak_angles
 from gaitid.features.skeleton import skeletonise
 from gaitid.preprocessing.checks import require_clean_frames
+from gaitid.preprocessing.runs import BODY_LEVEL, CENTRE, SIZE
 
 # Rows of 64, from the fractions of height 0.13, 0.18, 0.47, 0.715 and 0.96.
 CHIN, SHOULDER, HIP, KNEE, ANKLE = 8, 12, 30, 46, 61
+_FINGERTIPS = KNEE - 4
+_THINNEST_LEG = 0.45  # of a row's widest run: hands hang beside the thighs, and are much thinner
 TRUNK, FRONT, REAR = range(3)
 # Each part's layer and rows. Below the hip, the thighs start where they have left the trunk,
 # and the shins stop above the shoes, which would bend the line.
@@ -46,48 +49,58 @@ class Pose:
 
 
 @compiled
-def _scan_rows(frames: Image) -> tuple[Floats, Floats, Floats, Ints, Floats]:
-    """Per row: outer edges, ink, and the first and last run that is wide enough to be a leg."""
+def _scan_rows(frames: Image) -> tuple[Floats, Floats, Floats, Ints]:
+    """Per row: the outer edges, the filled width, and the first and last column of the body."""
     count, height, width = frames.shape
-    left, right = np.full((count, height), 32.5), np.full((count, height), 32.5)
-    ink, spans = np.zeros((count, height)), np.zeros((count, height, 4), np.int64)
-    centroid = np.zeros((count, 2))
-    runs = np.empty((width, 2), np.int64)
+    left, right = np.full((count, height), CENTRE), np.full((count, height), CENTRE)
+    filled, extents = np.zeros((count, height)), np.empty((count, height, 2), np.int64)
     for t in range(count):
-        points = 0
         for y in range(height):
             row, total = frames[t, y], np.int32(0)
             first, last = np.int32(width), np.int32(-1)
             for x in range(width):
                 total += row[x]
-                first = min(first, np.int32(x) if row[x] > 127 else np.int32(width))
-                last = max(last, np.int32(x) if row[x] > 127 else np.int32(-1))
-            ink[t, y] = total / 255
-            if last < 0:
-                continue
-            # Grey levels place the edges to a fraction of a pixel.
-            left[t, y] = first + 1 - (row[first] / 255 + (row[first - 1] / 255 if first else 0))
-            right[t, y] = last + row[last] / 255 + (row[last + 1] / 255 if last + 1 < width else 0)
-            centroid[t, 0] += (left[t, y] + right[t, y]) / 2
-            centroid[t, 1] += y + 0.5
-            points += 1
-            found, widest, x = 0, 0, int(first)
+                first = min(first, np.int32(x) if row[x] > BODY_LEVEL else np.int32(width))
+                last = max(last, np.int32(x) if row[x] > BODY_LEVEL else np.int32(-1))
+            filled[t, y], extents[t, y, 0], extents[t, y, 1] = total / 255, first, last
+            if last >= 0:
+                # Grey levels place the edges to a fraction of a pixel.
+                before = row[first - 1] / 255 if first else 0
+                after = row[last + 1] / 255 if last + 1 < width else 0
+                left[t, y] = first + 1 - (row[first] / 255 + before)
+                right[t, y] = last + row[last] / 255 + after
+    return left, right, filled, extents
+
+
+def _centroids(left: Floats, right: Floats, seen: Bools) -> Floats:
+    """The mean x and y of the outer contour, over the rows that show the body."""
+    sums = ((left + right) / 2 * seen).sum(1), seen @ (np.arange(SIZE) + 0.5)
+    return np.column_stack(sums) / seen.sum(1, keepdims=True).clip(1)
+
+
+@compiled
+def _leg_runs(frames: Image, extents: Ints) -> Ints:
+    """Per row: the first and the last run of pixels that is wide enough to be a leg."""
+    spans = np.zeros((len(frames), SIZE, 4), np.int64)
+    starts, ends = np.empty(SIZE, np.int64), np.empty(SIZE, np.int64)
+    for t in range(len(frames)):
+        for y in range(HIP, SIZE):
+            x, last = extents[t, y, 0], extents[t, y, 1]
+            count, widest = 0, 0
             while x <= last:
-                start = x
-                while x <= last and row[x] > 127:
+                starts[count] = x
+                while x <= last and frames[t, y, x] > BODY_LEVEL:
                     x += 1
-                runs[found, 0], runs[found, 1] = start, x
-                found, widest = found + 1, max(widest, x - start)
-                while x <= last and row[x] <= 127:
+                ends[count], widest = x, max(widest, x - starts[count])
+                count += 1
+                while x <= last and frames[t, y, x] <= BODY_LEVEL:
                     x += 1
-            for r in range(found):
-                # Hands hang beside the thighs, and are much thinner.
-                if y >= KNEE - 4 or runs[r, 1] - runs[r, 0] >= 0.45 * widest:
+            for run in range(count):
+                if y >= _FINGERTIPS or ends[run] - starts[run] >= _THINNEST_LEG * widest:
                     if spans[t, y, 1] == 0:
-                        spans[t, y, 0], spans[t, y, 1] = runs[r, 0], runs[r, 1]
-                    spans[t, y, 2], spans[t, y, 3] = runs[r, 0], runs[r, 1]
-        centroid[t] /= max(points, 1)
-    return left, right, ink, spans, centroid
+                        spans[t, y, 0], spans[t, y, 1] = starts[run], ends[run]
+                    spans[t, y, 2], spans[t, y, 3] = starts[run], ends[run]
+    return spans
 
 
 def _one_leg_widths(ink: Floats) -> Floats:
@@ -101,7 +114,6 @@ def _one_leg_widths(ink: Floats) -> Floats:
 def _split_legs(spans: Ints, widths: Floats) -> Ints:
     """Where the legs overlap, each keeps one leg's width from its own side."""
     merged = spans[..., 0] == spans[..., 2]
-    merged[:, :HIP] = False
     width = np.round(widths).astype(int)
     result = spans.copy()
     result[..., 1] = np.where(
@@ -118,8 +130,8 @@ def _layers(frames: Image, spans: Ints) -> Bools:
     layers = np.zeros((3, *frames.shape), np.bool_)
     for t in range(len(frames)):
         for y in range(frames.shape[1]):
-            for x in range(frames.shape[2] if y < KNEE - 4 else 0):
-                layers[TRUNK, t, y, x] = frames[t, y, x] > 127
+            for x in range(frames.shape[2] if y < _FINGERTIPS else 0):
+                layers[TRUNK, t, y, x] = frames[t, y, x] > BODY_LEVEL
             # The legs run on straight above the hip, so that thinning does not shorten them.
             row = spans[t, max(y, HIP)]
             if y >= HIP - 6:
@@ -178,9 +190,10 @@ def measure_pose(frames: ArrayLike, skeleton: str = DEFAULT_SKELETON) -> Pose:
     frames = require_clean_frames(frames)
     if not frames.any():
         raise UnusableWalk("no frame shows a silhouette")
-    left, right, ink, spans, centroid = _scan_rows(frames)
+    left, right, ink, extents = _scan_rows(frames)
+    centroid = _centroids(left, right, extents[..., 1] >= 0)
     widths = _one_leg_widths(ink)
-    spans = _split_legs(spans, widths)
+    spans = _split_legs(_leg_runs(frames, extents), widths)
     layers = _layers(frames, spans)
     skeletons = skeletonise(layers.reshape(-1, 64, 64), skeleton).reshape(layers.shape)
     angles = {

@@ -16,13 +16,39 @@ import numpy as np
 
 from gaitid.arrays import Floats, Image, Ints, compiled
 from gaitid.preprocessing.cycle import leg_spread
+from gaitid.preprocessing.runs import CENTRE, SIZE
 
 BANDS = 16
-_WIDTH, _PADDED = 48, 50
-_EDGE_SHAPE = (2, 3, 8, 2, 12)  # phase, motion, direction, row, column
+_WIDTH = 48  # the middle columns, which hold the body
+_PADDED_HEIGHT, _PADDED_WIDTH = SIZE + 2, _WIDTH + 2  # a margin of one pixel for the gradients
+_HEAD_ROWS, _LEG_ROWS = (0, 9), (44, 64)  # each is centred on its own
+_SHEAR_TOP, _SHEAR_ROWS = 12, 28  # the rows over which the one centre gives way to the other
+_OUTLIER = 1.5  # times the median difference of the head: such a frame has half the weight
+_PHASE_EDGES = (-0.35, 0.35)  # deviations of leg spread: legs together, between, apart
+# How much those three groups count for "apart" and "together". The trace fills an empty phase.
+_PHASE_SHARES = ((0.02, 0.5, 1), (1, 0.5, 0.02))
+
+_DIRECTIONS = 8
+_COS = np.cos(np.arange(_DIRECTIONS) * np.pi / 4).astype(np.float32)
+_SIN = np.sin(np.arange(_DIRECTIONS) * np.pi / 4).astype(np.float32)
+_EDGE_SHAPE = (2, 3, _DIRECTIONS, 2, 12)  # phase, motion, direction, row, column
 _PAIR_SHAPE = (4, 4, 4, 6)  # offset, first direction, second direction, column
 _OFFSETS = ((0, 1), (1, 0), (1, 1), (1, -1))  # at half size, to each side of the cell
-_OUTLIER = 1.5
+# Pairs are found at half size. Those images are flat, with a margin, so an offset is one number.
+_HALF_HEIGHT, _HALF_WIDTH = SIZE // 2, _WIDTH // 2
+_HALF_STRIDE = _HALF_WIDTH + 2
+_HALF_PIXELS = _HALF_HEIGHT * _HALF_STRIDE
+_HALF_ORIGIN = _HALF_STRIDE + 1
+
+
+@compiled
+def _centre_of_rows(frame: Image, top: int, bottom: int) -> float:
+    mass, moment = np.int32(0), np.int32(0)
+    for y in range(top, bottom):
+        for x in range(SIZE):
+            mass += frame[y, x]
+            moment += np.int32(frame[y, x] * x)
+    return moment / mass + 0.5 if mass else CENTRE
 
 
 @compiled
@@ -31,98 +57,143 @@ def straighten(frames: Image) -> Floats:
 
     Gives (frames, 66, 50) in 0..1: the middle 48 columns, with a margin of one pixel.
     """
-    result = np.zeros((len(frames), 66, _PADDED), np.float32)
-    row = np.zeros(192, np.float32)
+    result = np.zeros((len(frames), _PADDED_HEIGHT, _PADDED_WIDTH), np.float32)
+    row = np.zeros(3 * SIZE, np.float32)  # blank on both sides, so that any shift stays inside
     for t in range(len(frames)):
-        centres = np.full(2, 32.5)
-        for part, (top, bottom) in enumerate(((0, 9), (44, 64))):
-            mass, moment = np.int32(0), np.int32(0)
-            for y in range(top, bottom):
-                for x in range(64):
-                    mass += frames[t, y, x]
-                    moment += np.int32(frames[t, y, x] * x)
-            if mass:
-                centres[part] = moment / mass + 0.5
-        for y in range(64):
-            share = min(max((y - 12) / 28, 0.0), 1.0)
-            start = 64 + centres[0] * (1 - share) + centres[1] * share - _PADDED / 2
-            after = np.float32((start - int(start)) / 255)
-            before = np.float32(1 / 255) - after
-            for x in range(64):
-                row[64 + x] = frames[t, y, x]
+        head, legs = _centre_of_rows(frames[t], *_HEAD_ROWS), _centre_of_rows(frames[t], *_LEG_ROWS)
+        for y in range(SIZE):
+            share = min(max((y - _SHEAR_TOP) / _SHEAR_ROWS, 0.0), 1.0)
+            start = SIZE + head * (1 - share) + legs * share - _PADDED_WIDTH / 2
+            right_weight = np.float32((start - int(start)) / 255)
+            left_weight = np.float32(1 / 255) - right_weight
+            for x in range(SIZE):
+                row[SIZE + x] = frames[t, y, x]
             source = row[int(start) :]
-            for x in range(_PADDED):
-                result[t, y + 1, x] = before * source[x] + after * source[x + 1]
+            for x in range(_PADDED_WIDTH):
+                result[t, y + 1, x] = left_weight * source[x] + right_weight * source[x + 1]
     return result
 
 
 def frame_weights(straight: Floats) -> Floats:
     """Trust frames less the more their head differs from the walk's, as when it is missing."""
-    heads = straight[:, :17].reshape(len(straight), -1)
+    heads = straight[:, : 1 + SIZE // 4].reshape(len(straight), -1)
     error = np.abs(heads - heads.mean(0)).sum(1)
     return 1 / (1 + (error / (_OUTLIER * np.median(error) + 1e-6)) ** 4)
 
 
 @compiled
-def _pool(straight: Floats, weights: Floats, groups: Ints) -> tuple[Floats, Floats]:
-    """Sum edges per group of frames, at (32, 48), and pairs of edges over all, at (16, 24)."""
-    edges = np.zeros((3, 32, 3, 8, _WIDTH), np.float32)
-    pairs = np.zeros((4, 16, 32 * 26), np.float32)
-    change = np.empty((66, _PADDED), np.float32)
-    rows = np.empty((2, 3, _WIDTH), np.float32)  # for two rows: x slope, y slope, motion
-    halves = np.zeros((4, 35 * 26), np.float32)
-    sums = np.empty(_WIDTH, np.float32)
-    zero, two, quarter = np.float32(0), np.float32(2), np.float32(0.25)
-    angles = np.arange(8) * np.pi / 4
-    cos, sin = np.cos(angles).astype(np.float32), np.sin(angles).astype(np.float32)
+def _sobel(frame: Floats, slopes_x: Floats, slopes_y: Floats) -> None:
+    """Write the gradient of a padded frame, scaled so that a sharp edge gives 1."""
+    two, quarter = np.float32(2), np.float32(0.25)
+    for y in range(SIZE):
+        up, row, down = frame[y], frame[y + 1], frame[y + 2]
+        for x in range(_WIDTH):
+            slopes_x[y, x] = quarter * (
+                up[x + 2] - up[x] + two * (row[x + 2] - row[x]) + down[x + 2] - down[x]
+            )
+        for x in range(_WIDTH):
+            slopes_y[y, x] = quarter * (
+                down[x] - up[x] + two * (down[x + 1] - up[x + 1]) + down[x + 2] - up[x + 2]
+            )
+
+
+@compiled
+def _motion(before: Floats, after: Floats, change: Floats, motion: Floats) -> None:
+    """Write where the body gains ground (+) and loses it (-), smoothed over a cross of pixels."""
+    for y in range(_PADDED_HEIGHT):
+        for x in range(_PADDED_WIDTH):
+            change[y, x] = after[y, x] - before[y, x]
+    for y in range(SIZE):
+        up, row, down = change[y], change[y + 1], change[y + 2]
+        for x in range(_WIDTH):
+            cross = up[x + 1] + down[x + 1] + row[x] + row[x + 1] + row[x + 2]
+            motion[y, x] = cross * np.float32(0.4)
+
+
+@compiled
+def _add_edges(
+    slopes_x: Floats,
+    slopes_y: Floats,
+    motion: Floats,
+    weight: np.float32,
+    edges: Floats,
+    halves: Floats,
+) -> None:
+    """Add a frame to `edges`, two rows at a time, and write four directions to `halves`."""
+    zero, quarter = np.float32(0), np.float32(0.25)
+    both_rows = np.empty(_WIDTH, np.float32)
+    for cell in range(_HALF_HEIGHT):
+        y, total = 2 * cell, edges[cell]
+        for d in range(_DIRECTIONS):
+            cos, sin = _COS[d], _SIN[d]
+            for x in range(_WIDTH):
+                upper = max(cos * slopes_x[y, x] + sin * slopes_y[y, x], zero)
+                lower = max(cos * slopes_x[y + 1, x] + sin * slopes_y[y + 1, x], zero)
+                gaining = upper * max(motion[y, x], zero) + lower * max(motion[y + 1, x], zero)
+                losing = upper * min(motion[y, x], zero) + lower * min(motion[y + 1, x], zero)
+                both_rows[x] = upper + lower
+                total[0, d, x] += weight * (upper + lower)
+                total[1, d, x] += weight * gaining
+                total[2, d, x] -= weight * losing
+            if d % 2 == 0:
+                half = halves[d // 2, _HALF_ORIGIN + cell * _HALF_STRIDE :]
+                for x in range(_HALF_WIDTH):
+                    half[x] = quarter * (both_rows[2 * x] + both_rows[2 * x + 1])
+
+
+@compiled
+def _add_pairs(halves: Floats, weight: np.float32, pairs: Floats) -> None:
+    """Add the product of every two directions, taken on opposite sides of each pixel."""
+    for offset, (dy, dx) in enumerate(_OFFSETS):
+        shift = dy * _HALF_STRIDE + dx
+        for first in range(len(halves)):
+            for second in range(len(halves)):
+                behind = halves[first, _HALF_ORIGIN - shift :]
+                ahead = halves[second, _HALF_ORIGIN + shift :]
+                total = pairs[offset, first, second]
+                for i in range(_HALF_PIXELS):
+                    total[i] += weight * behind[i] * ahead[i]
+
+
+@compiled
+def _sum_over_frames(straight: Floats, weights: Floats, groups: Ints) -> tuple[Floats, Floats]:
+    """Sum edges per group of frames, and pairs of edges over all frames.
+
+    Edges are (group, two rows, motion, direction, column), and pairs are (offset, first
+    direction, second direction, flat pixel at half size).
+    """
+    edges = np.zeros((3, _HALF_HEIGHT, 3, _DIRECTIONS, _WIDTH), np.float32)
+    pairs = np.zeros((len(_OFFSETS), 4, 4, _HALF_PIXELS), np.float32)
+    halves = np.zeros((4, _HALF_PIXELS + 3 * _HALF_STRIDE), np.float32)
+    change = np.empty((_PADDED_HEIGHT, _PADDED_WIDTH), np.float32)
+    planes = np.empty((3, SIZE, _WIDTH), np.float32)
+    slopes_x, slopes_y, motion = planes[0], planes[1], planes[2]
+    last = len(straight) - 1
     for t in range(len(straight)):
-        frame, weight = straight[t], np.float32(weights[t])
-        after, before = straight[min(t + 1, len(straight) - 1)], straight[max(t - 1, 0)]
-        for y in range(66):
-            for x in range(_PADDED):
-                change[y, x] = after[y, x] - before[y, x]
-        for cell in range(32):
-            for k in range(2):
-                y = 2 * cell + k
-                a, b, c = frame[y], frame[y + 1], frame[y + 2]
-                for x in range(_WIDTH):
-                    rows[k, 0, x] = quarter * (
-                        a[x + 2] - a[x] + two * (b[x + 2] - b[x]) + c[x + 2] - c[x]
-                    )
-                for x in range(_WIDTH):
-                    rows[k, 1, x] = quarter * (
-                        c[x] - a[x] + two * (c[x + 1] - a[x + 1]) + c[x + 2] - a[x + 2]
-                    )
-                a, b, c = change[y], change[y + 1], change[y + 2]
-                for x in range(_WIDTH):
-                    rows[k, 2, x] = (a[x + 1] + c[x + 1] + b[x] + b[x + 1] + b[x + 2]) * np.float32(
-                        0.4
-                    )
-            out = edges[groups[t], cell]
-            for d in range(8):
-                dx, dy = cos[d], sin[d]
-                for x in range(_WIDTH):
-                    e0 = max(dx * rows[0, 0, x] + dy * rows[0, 1, x], zero)
-                    e1 = max(dx * rows[1, 0, x] + dy * rows[1, 1, x], zero)
-                    m0, m1 = rows[0, 2, x], rows[1, 2, x]
-                    sums[x] = e0 + e1
-                    out[0, d, x] += weight * (e0 + e1)
-                    out[1, d, x] += weight * (e0 * max(m0, zero) + e1 * max(m1, zero))
-                    out[2, d, x] -= weight * (e0 * min(m0, zero) + e1 * min(m1, zero))
-                if d % 2 == 0:
-                    half = halves[d // 2, (cell + 1) * 26 + 1 :]
-                    for x in range(24):
-                        half[x] = quarter * (sums[2 * x] + sums[2 * x + 1])
-        for o, (oy, ox) in enumerate(_OFFSETS):
-            for n in range(16):
-                first, second = (
-                    halves[n // 4, 27 - oy * 26 - ox :],
-                    halves[n % 4, 27 + oy * 26 + ox :],
-                )
-                total = pairs[o, n]
-                for i in range(32 * 26):
-                    total[i] += weight * first[i] * second[i]
+        weight = np.float32(weights[t])
+        _sobel(straight[t], slopes_x, slopes_y)
+        _motion(straight[max(t - 1, 0)], straight[min(t + 1, last)], change, motion)
+        _add_edges(slopes_x, slopes_y, motion, weight, edges[groups[t]], halves)
+        _add_pairs(halves, weight, pairs)
     return edges, pairs
+
+
+def _edge_cells(edges: Floats, group_weights: Floats) -> Floats:
+    """Average over cells of 2x4 pixels and over each phase's frames: (BANDS, *_EDGE_SHAPE)."""
+    shares = np.array(_PHASE_SHARES)
+    shares /= (shares @ group_weights)[:, None]
+    cells = (edges.reshape(-1, 4) @ np.full(4, 1 / 8, np.float32)).reshape(len(edges), -1)
+    phases, motions, directions, rows, columns = _EDGE_SHAPE
+    by_phase = shares.astype(np.float32) @ cells
+    by_phase = by_phase.reshape(phases, BANDS, rows, motions, directions, columns)
+    return by_phase.transpose(1, 0, 3, 4, 2, 5)
+
+
+def _pair_cells(pairs: Floats, total_weight: float) -> Floats:
+    """Pool to cells of 2x4 pixels at half size, per frame: (BANDS, kinds of pair, columns)."""
+    rows = pairs.reshape(-1, BANDS, 2, _HALF_STRIDE)[..., :_HALF_WIDTH].sum(2)
+    cells = (rows.reshape(-1, 4) @ np.ones(4, np.float32)).reshape(len(rows), BANDS, -1)
+    return cells.transpose(1, 0, 2) / np.float32(2 * total_weight)
 
 
 def strip_features(frames: Image) -> Floats:
@@ -130,20 +201,10 @@ def strip_features(frames: Image) -> Floats:
     straight = straighten(frames)
     weights = frame_weights(straight)
     spread = leg_spread(frames)
-    groups = np.digitize(spread - spread.mean(), spread.std() * np.array([-0.35, 0.35]))
-    edges, pairs = _pool(straight, weights, groups)
-
-    # Frames between the two phases count for both. A trace of the rest fills an empty phase.
-    shares = np.array([[0.02, 0.5, 1], [1, 0.5, 0.02]])
-    shares /= (shares @ np.bincount(groups, weights, 3))[:, None]
-    cells = (edges.reshape(-1, 4) @ np.full(4, 1 / 8, np.float32)).reshape(3, -1)
-    edge = (shares.astype(np.float32) @ cells).reshape(2, BANDS, 2, 3, 8, 12)
-    pair = pairs.reshape(64, BANDS, 2, 26)[..., :24].sum(2).reshape(-1, 4) @ np.ones(4, np.float32)
-    bands = [
-        edge.transpose(1, 0, 3, 4, 2, 5),
-        pair.reshape(64, BANDS, 6).transpose(1, 0, 2) / np.float32(2 * weights.sum()),
-    ]
-    return np.sqrt(np.hstack([part.reshape(BANDS, -1) for part in bands])).ravel()
+    groups = np.digitize(spread - spread.mean(), spread.std() * np.array(_PHASE_EDGES))
+    edges, pairs = _sum_over_frames(straight, weights, groups)
+    kinds = _edge_cells(edges, np.bincount(groups, weights, 3)), _pair_cells(pairs, weights.sum())
+    return np.sqrt(np.hstack([kind.reshape(BANDS, -1) for kind in kinds])).ravel()
 
 
 def edges_and_pairs(vectors: Floats) -> list[Floats]:
@@ -162,7 +223,7 @@ def leg_motion(vectors: Floats) -> Floats:
 def strip_distance(first: Floats, second: Floats) -> float:
     """The squared distance as a share of the squared length, mirrored or not, whichever is less."""
     first, second = first.astype(np.float32), second.astype(np.float32)
-    distance = min(np.square(first - own).sum() for own in (second, second[strip_mirror()]))
+    distance = min(np.square(first - side).sum() for side in (second, second[strip_mirror()]))
     return float(2 * distance / (first @ first + second @ second))
 
 
@@ -185,9 +246,10 @@ def strip_mirror() -> Ints:
     """The order of columns that turns a walk's features into those of its mirror image."""
     edge = np.arange(np.prod(_EDGE_SHAPE)).reshape(_EDGE_SHAPE)
     pair = edge.size + np.arange(np.prod(_PAIR_SHAPE)).reshape(_PAIR_SHAPE)
+    # A direction of a degrees becomes 180 - a, and the two diagonal offsets change places.
     edge = edge[:, :, (4 - np.arange(8)) % 8][..., ::-1]
     flipped = (2 - np.arange(4)) % 4
     pair = pair[[0, 1, 3, 2]][:, flipped][:, :, flipped][..., ::-1]
-    pair[0] = pair[0].swapaxes(0, 1).copy()
+    pair[0] = pair[0].swapaxes(0, 1).copy()  # side by side, the first becomes the second
     band = np.concatenate([edge.ravel(), pair.ravel()])
     return (np.arange(BANDS)[:, None] * len(band) + band).ravel()

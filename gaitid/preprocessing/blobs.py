@@ -3,38 +3,89 @@
 import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints, compiled
+from gaitid.preprocessing.runs import AREA, BOTTOM, LEFT, MEAN_X, RIGHT, TOP
 
-TOP, BOTTOM, LEFT, RIGHT, AREA, MEAN_X = range(6)  # columns of `runs.measure`
-_CANDIDATES = 4
-_LIMB = 0.02  # of the body's area: a smaller blob cannot make the body taller
-_SPECK = 0.002
+_CANDIDATES = 4  # the largest blobs of a frame, one of which is the walker
+_JUMP_COST = 20  # per pixel between successive blobs, against the root of a blob's area
+_CHAIN = 3  # a head may hang on a torso that hangs on the legs
+# Shares of the body's area.
+_LIMB = 0.02  # a smaller blob cannot make the body taller
+_SPECK = 0.002  # a smaller blob is dropped, wherever it lies
+# In body heights.
+_LEGS_START = 0.45  # below the top
+_FOOT_REACH, _TRUNK_REACH = 0.4, 0.2  # from the body's axis
+_MAX_SIDE_GAP = 0.15
+_MIN_BRIDGE, _MAX_BRIDGE, _BRIDGE_PER_AREA = 0.04, 0.7, 3  # the gap above or below the body
+_MARGIN = 0.03
+
+
+@compiled
+def _largest(blobs: Floats, starts: Ints) -> Ints:
+    """Each frame's candidates. Where it has too few, the smallest is repeated."""
+    candidates = np.empty((len(starts) - 1, _CANDIDATES), np.int64)
+    for t in range(len(candidates)):
+        order = np.argsort(-blobs[starts[t] : starts[t + 1], AREA], kind="mergesort")
+        for k in range(_CANDIDATES):
+            candidates[t, k] = starts[t] + order[min(k, len(order) - 1)]
+    return candidates
 
 
 @compiled
 def follow(blobs: Floats, starts: Ints) -> Ints:
-    """Pick one anchor blob a frame: the path of large blobs that jumps least (Viterbi)."""
-    frames = len(starts) - 1
-    choices = np.empty((frames, _CANDIDATES), np.int64)
-    for t in range(frames):
-        order = np.argsort(-blobs[starts[t] : starts[t + 1], AREA], kind="mergesort")
+    """Pick one anchor blob a frame: the path of large blobs that jumps least (Viterbi).
+
+    `blobs` are boxes from `runs.measure`, and frame `t` has `starts[t]:starts[t + 1]` of them.
+    """
+    candidates = _largest(blobs, starts)
+    gains, came_from = np.zeros(candidates.shape), np.zeros_like(candidates)
+    gains[0] = np.sqrt(blobs[candidates[0], AREA])
+    for t in range(1, len(candidates)):
         for k in range(_CANDIDATES):
-            choices[t, k] = starts[t] + order[min(k, len(order) - 1)]
-    gains = np.zeros((frames, _CANDIDATES))
-    came_from = np.zeros((frames, _CANDIDATES), np.int64)
-    for t in range(frames):
-        for k in range(_CANDIDATES):
-            here, best = blobs[choices[t, k]], -np.inf if t else 0.0
-            for j in range(_CANDIDATES if t else 0):
-                before = blobs[choices[t - 1, j]]
+            here, best = blobs[candidates[t, k]], -np.inf
+            for j in range(_CANDIDATES):
+                before = blobs[candidates[t - 1, j]]
                 jump = max(0.0, here[LEFT] - before[RIGHT], before[LEFT] - here[RIGHT])
-                if gains[t - 1, j] - 20 * jump > best:
-                    best, came_from[t, k] = gains[t - 1, j] - 20 * jump, j
+                gain = gains[t - 1, j] - _JUMP_COST * jump
+                if gain > best:
+                    best, came_from[t, k] = gain, j
             gains[t, k] = best + np.sqrt(here[AREA])
-    anchors = np.empty(frames, np.int64)
+    anchors = np.empty(len(candidates), np.int64)
     k = int(np.argmax(gains[-1]))
-    for t in range(frames - 1, -1, -1):
-        anchors[t], k = choices[t, k], came_from[t, k]
+    for t in range(len(candidates) - 1, -1, -1):
+        anchors[t], k = candidates[t, k], came_from[t, k]
     return anchors
+
+
+@compiled
+def _is_limb(blob: Floats, body: Floats) -> bool:
+    """Is a blob a detached head, trunk or leg of the body found so far?"""
+    if blob[AREA] < _LIMB * body[AREA]:
+        return False
+    height, width = body[BOTTOM] - body[TOP], body[RIGHT] - body[LEFT]
+    # Feet swing wide of the body's axis; heads and torsos stay on it.
+    if blob[TOP] > body[TOP] + _LEGS_START * height:
+        reach = _FOOT_REACH * height
+    else:
+        reach = max(_TRUNK_REACH * height, 0.3 * width)
+    # The wider the gap, the more of a body the blob has to be.
+    bridge = min(_MAX_BRIDGE, _MIN_BRIDGE + _BRIDGE_PER_AREA * (blob[AREA] / body[AREA] - _LIMB))
+    return (
+        max(blob[TOP] - body[BOTTOM], body[TOP] - blob[BOTTOM]) < bridge * height
+        and max(blob[LEFT] - body[RIGHT], body[LEFT] - blob[RIGHT]) <= _MAX_SIDE_GAP * height
+        and abs(blob[MEAN_X] - body[MEAN_X]) < reach
+    )
+
+
+@compiled
+def _is_fragment(blob: Floats, body: Floats) -> bool:
+    """Is a blob a small piece within the body's box, such as a hand?"""
+    margin = _MARGIN * (body[BOTTOM] - body[TOP])
+    level = blob[TOP] >= body[TOP] and blob[BOTTOM] <= body[BOTTOM] + margin
+    near = blob[RIGHT] > body[LEFT] - margin and blob[LEFT] < body[RIGHT] + margin
+    # Above the shoulders the body is no wider than a head.
+    above_shoulders = blob[BOTTOM] < body[TOP] + 5 * margin
+    beside_head = above_shoulders and abs(blob[MEAN_X] - body[MEAN_X]) > 3 * margin
+    return level and near and not beside_head and blob[AREA] >= _SPECK * body[AREA]
 
 
 @compiled
@@ -43,31 +94,16 @@ def gather(blobs: Floats, starts: Ints, anchors: Ints) -> Bools:
     kept = np.zeros(len(blobs), np.bool_)
     for t, anchor in enumerate(anchors):
         kept[anchor] = True
-        top, bottom, left, right, area, axis = blobs[anchor]
-        for _ in range(3):  # a head may hang on a torso that hangs on the legs
+        body = blobs[anchor].copy()  # it grows, but keeps the anchor's axis
+        for _ in range(_CHAIN):
             for b in range(starts[t], starts[t + 1]):
-                blob, height = blobs[b], bottom - top
-                if kept[b] or blob[AREA] < _LIMB * area:
-                    continue
-                gap = max(blob[TOP] - bottom, top - blob[BOTTOM])
-                # Feet swing wide of the body's axis; heads and torsos stay on it.
-                low = blob[TOP] > top + 0.45 * height
-                reach = 0.4 * height if low else max(0.2 * height, 0.3 * (right - left))
-                # The wider the gap, the more of a body the blob has to be.
-                bridged = gap < height * min(0.7, 0.04 + 3 * (blob[AREA] / area - _LIMB))
-                aside = max(blob[LEFT] - right, left - blob[RIGHT]) > 0.15 * height
-                if bridged and not aside and abs(blob[MEAN_X] - axis) < reach:
+                blob = blobs[b]
+                if not kept[b] and _is_limb(blob, body):
                     kept[b] = True
-                    top, bottom = min(top, blob[TOP]), max(bottom, blob[BOTTOM])
-                    left, right = min(left, blob[LEFT]), max(right, blob[RIGHT])
-                    area += blob[AREA]
-        margin = 0.03 * (bottom - top)
+                    body[TOP], body[LEFT] = min(body[TOP], blob[TOP]), min(body[LEFT], blob[LEFT])
+                    body[BOTTOM] = max(body[BOTTOM], blob[BOTTOM])
+                    body[RIGHT] = max(body[RIGHT], blob[RIGHT])
+                    body[AREA] += blob[AREA]
         for b in range(starts[t], starts[t + 1]):
-            blob = blobs[b]
-            inside = blob[TOP] >= top and blob[BOTTOM] <= bottom + margin
-            # Above the shoulders the body is no wider than a head.
-            beside_head = blob[BOTTOM] < top + 5 * margin and abs(blob[MEAN_X] - axis) > 3 * margin
-            near = blob[RIGHT] > left - margin and blob[LEFT] < right + margin
-            if inside and near and not beside_head and blob[AREA] >= _SPECK * area:
-                kept[b] = True
+            kept[b] |= _is_fragment(blobs[b], body)
     return kept

@@ -27,19 +27,45 @@ from gaitid.preprocessing.direction import mirror, walking_direction
 
 @dataclass
 class CleanWalk:
-    """A walk at 64x64, repaired, and turned so that the person faces left."""
+    """A walk at 64x64, repaired, and turned so that the person faces left. See `clean_walk`.
 
-    frames: Image  # (frames, 64, 64)
-    numbers: Ints  # each frame's place in the input
-    broken: Bools  # frames that needed repair
-    clusters: Ints  # each frame's group, by height and width
-    fingerprints: Ints  # a hash of each input frame, to find duplicate walks
-    direction: int  # before turning: -1 left, 1 right, 0 toward or away from the camera
-    cycle: float | None  # frames per two steps; None if the walk is too short to tell
-    damage: float  # the share of the body that repair had to add
-    boxes: Floats | None = None  # top, height, centre x, width in pixels; None for aligned input
-    dropped: dict[str, int] = field(default_factory=dict)  # frames left out, by reason
-    clip: dict[str, Any] = field(default_factory=dict)  # where in a video the walk is
+    Attributes
+    ----------
+    frames : (frames, 64, 64) uint8 array
+        0 is background and 255 body. The body is 64 rows tall, and centred on column 32.
+    numbers : (frames,) array
+        Each frame's place in the input.
+    broken : (frames,) boolean array
+        The frames that needed repair.
+    clusters : (frames,) array
+        Each frame's group, by height and width.
+    fingerprints : (frames,) array
+        A hash of each input frame, to find duplicate walks.
+    direction : int
+        Before turning: -1 left, 1 right, 0 toward or away from the camera.
+    cycle : float or None
+        Frames per two steps; None if the walk is too short to tell.
+    damage : float
+        The share of the body that repair had to add.
+    boxes : (frames, 4) array or None
+        Top, height, centre x and width, in pixels of the input; None if that came aligned.
+    dropped : dict
+        The count of frames that were left out, by reason.
+    clip : dict
+        Where in a video the walk is.
+    """
+
+    frames: Image
+    numbers: Ints
+    broken: Bools
+    clusters: Ints
+    fingerprints: Ints
+    direction: int
+    cycle: float | None
+    damage: float
+    boxes: Floats | None = None
+    dropped: dict[str, int] = field(default_factory=dict)
+    clip: dict[str, Any] = field(default_factory=dict)
 
     @property
     def frequency(self) -> float:
@@ -48,6 +74,7 @@ class CleanWalk:
 
     @cached_property
     def phase(self) -> Floats:
+        """Each frame's place in its step, in radians, with 0 where the legs are widest apart."""
         return step_phase(self.frames, self.cycle)
 
     @cached_property
@@ -57,6 +84,10 @@ class CleanWalk:
         if not len(frames) == len(self.clusters) == len(self.broken) or self.clusters.min() < 0:
             raise InvalidInput("the walk's frames and clusters do not match; use clean_walk")
         return energy.dominant_energy_images(frames, self.clusters, self.broken)
+
+
+def _total_brightness(frames: Image) -> float:
+    return cv2.sumElems(frames.reshape(-1, frames.shape[2]))[0]
 
 
 def clean_masks(
@@ -69,7 +100,7 @@ def clean_masks(
     frames = mirror(walk.frames) if direction > 0 else walk.frames
 
     # Sizes are relative, so that walking toward the camera does not sort frames by distance.
-    heights, widths = walk.boxes[:, 1], walk.boxes[:, 3]
+    _, heights, _, widths = walk.boxes.T
     clusters = energy.cluster_frames(heights / running_median(heights).clip(1), widths / heights)
     broken = walk.pieces > 1
     deis = energy.dominant_energy_images(frames, clusters, broken)
@@ -77,9 +108,9 @@ def clean_masks(
     damage = 0.0
     if repair and broken.any():
         deis = energy.dominant_energy_images(frames, clusters, broken)
-        before = cv2.sumElems(frames.reshape(-1, 64))[0]
+        before = _total_brightness(frames)
         frames = energy.repair(frames, deis, clusters, broken)
-        damage = 1 - before / max(cv2.sumElems(frames.reshape(-1, 64))[0], 1)
+        damage = 1 - before / max(_total_brightness(frames), 1)
     if erosion:
         frames = energy.erode(frames, erosion)
     return CleanWalk(

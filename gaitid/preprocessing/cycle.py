@@ -8,14 +8,30 @@ _SHORTEST_STEP, _LONGEST_CYCLE = 5, 60  # frames
 # From the side the legs repeat every step, from elsewhere only every cycle. At 25 or 30 frames
 # a second, steps are shorter than this and cycles longer.
 _SHORTEST_CYCLE = 19
+_MAX_FRAMES = 400  # enough to find the cycle in
+_KNEE = 46  # row
+_LEG_ROWS, _LEG_COLUMNS = slice(41, None, 2), slice(8, 56)
+_MIN_RISE = (
+    0.08  # of the legs' variance: a peak that rises less above the trough before it is noise
+)
+_STRONG_RISE = 0.6  # of the highest rise
 
 
 def leg_spread(frames: Image) -> Floats:
     """The root mean square distance of the lower legs from their middle, in pixels."""
-    columns = frames[:, 46:].sum(1, dtype=np.uint16).astype(np.float32)
+    columns = frames[:, _KNEE:].sum(1, dtype=np.uint16).astype(np.float32)
     x = np.arange(frames.shape[2], dtype=np.float32)
     mass = np.maximum(columns.sum(1), 1)
     return np.sqrt(np.maximum(columns @ x**2 / mass - (columns @ x / mass) ** 2, 0))
+
+
+def _leg_autocorrelation(frames: Image) -> Floats:
+    """The mean product of two frames' legs, about the mean frame, for each lag between them."""
+    legs = frames[:_MAX_FRAMES, _LEG_ROWS, _LEG_COLUMNS].astype(np.float32)
+    signal = (legs - legs.mean(0)).reshape(len(legs), -1)
+    times = np.arange(len(signal))
+    lags = np.abs(times[:, None] - times).ravel()
+    return np.bincount(lags, (signal @ signal.T).ravel()) / np.bincount(lags)
 
 
 def cycle_length(frames: Image) -> float | None:
@@ -23,17 +39,14 @@ def cycle_length(frames: Image) -> float | None:
     longest = min(_LONGEST_CYCLE, len(frames) - 4)
     if longest <= _SHORTEST_STEP:
         return None
-    signal = frames[:400, 41::2, 8:56].astype(np.float32).reshape(-1, 12 * 48)
-    signal -= signal.mean(0)
-    products = signal @ signal.T
-    lags = np.abs(np.subtract.outer(*[np.arange(len(signal))] * 2)).ravel()
-    curve = (np.bincount(lags, products.ravel()) / np.bincount(lags))[: longest + 2]
+    curve = _leg_autocorrelation(frames)[: longest + 2]
     rise = curve - np.minimum.accumulate(curve)
     peaks = 1 + np.flatnonzero((curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:]))
-    peaks = peaks[(peaks >= _SHORTEST_STEP) & (rise[peaks] > 0.08 * curve[0])]
+    peaks = peaks[(peaks >= _SHORTEST_STEP) & (rise[peaks] > _MIN_RISE * curve[0])]
     if not len(peaks):
         return None
-    lag = peaks[rise[peaks] > 0.6 * rise[peaks].max()][0]
+    lag = peaks[rise[peaks] > _STRONG_RISE * rise[peaks].max()][0]
+    # The top of a parabola through three lags gives a fraction of a frame.
     before, at, after = curve[lag - 1 : lag + 2]
     period = float(lag + (before - after) / (2 * (before - 2 * at + after)))
     return period if period >= _SHORTEST_CYCLE else 2 * period

@@ -5,6 +5,8 @@ import numpy as np
 from gaitid.arrays import Floats, Image
 
 _SOLE_ROWS = 4
+_MAX_SHIFT = 5  # pixels a frame
+_PLATEAU = 0.8  # of the best match: the shifts above it are averaged
 _MIN_TRAVEL = 0.8  # body heights
 _MIN_SOLE_SPEED = 0.12  # pixels a frame, at height 64
 
@@ -17,18 +19,19 @@ def sole_speed(frames: Image) -> float:
     """
     soles = frames[:, -_SOLE_ROWS:].astype(np.float32)
     before, after = soles[:-1], soles[1:]
-    shifts = np.arange(-5, 6)
+    shifts = np.arange(-_MAX_SHIFT, _MAX_SHIFT + 1)
     overlap = np.einsum("tyx,tyz->xz", before, after, optimize=True)
     match = np.array([np.trace(overlap, shift) for shift in shifts])
-    weights = np.maximum(match - 0.8 * match.max(), 0)
+    weights = np.maximum(match - _PLATEAU * match.max(), 0)
     return float(weights @ shifts / weights.sum()) if weights.any() else 0.0
 
 
 def walking_direction(frames: Image, boxes: Floats | None) -> int:
     """Take the direction from the path where there is one, and otherwise from the feet."""
     if boxes is not None:
-        ends = max(len(boxes) // 10, 1)
-        travel = (np.median(boxes[-ends:, 2]) - np.median(boxes[:ends, 2])) / np.median(boxes[:, 1])
+        _, heights, centres, _ = boxes.T
+        tenth = max(len(boxes) // 10, 1)
+        travel = (np.median(centres[-tenth:]) - np.median(centres[:tenth])) / np.median(heights)
         if abs(travel) > _MIN_TRAVEL:
             return int(np.sign(travel))
     speed = sole_speed(frames)

@@ -9,17 +9,28 @@ import numpy as np
 from gaitid.arrays import Bools, Floats, Image, Ints, compiled
 
 DEI_THRESHOLD = 0.5  # of the cluster's maximum
-_FRAMES_PER_CLUSTER = 10
-_LEGS = 36  # the first row
+_FRAMES_PER_CLUSTER, _MAX_CLUSTERS = 10, 8
+_K_MEANS_STEPS = 3
+_WHOLE_FRAME_WEIGHT = 8  # against 1 for a broken frame
+
+# Grey levels of a pixel, from 0 to 255.
+_DARK, _BRIGHT = 64, 191
+_DEI_CORE, _DEI_SURE = 160, 190
+# Sums of a pixel over the five frames around a frame.
+_WINDOW = 5
+_MOSTLY_BODY, _MOSTLY_BACKGROUND = 700, 520  # in three frames or more; in two or fewer
+
 _MISSING_SHARE = 0.025  # of the DEI's core: a frame that lacks more has a hole, even as one blob
+_WHOLE_ROW = 0.85  # of the DEI's row: a row with less has lost pixels
+_LEGS = 36  # the first row
 
 
 def cluster_frames(heights: Floats, widths: Floats) -> Ints:
     """Group frames of similar height and width by k-means, started from width quantiles."""
     points = np.column_stack([heights, widths])
-    count = min(max(len(points) // _FRAMES_PER_CLUSTER, 1), 8)
+    count = min(max(len(points) // _FRAMES_PER_CLUSTER, 1), _MAX_CLUSTERS)
     clusters = np.argsort(np.argsort(widths, kind="stable")) * count // len(points)
-    for _ in range(3):
+    for _ in range(_K_MEANS_STEPS):
         members = np.unique(clusters)[:, None] == clusters
         centres = members @ points / members.sum(1, keepdims=True)
         clusters = ((points[:, None] - centres) ** 2).sum(2).argmin(1)
@@ -34,7 +45,7 @@ def dominant_energy_images(frames: Image, clusters: Ints, broken: Bools) -> Imag
     sums = np.zeros((count, flat.shape[1]), np.int32)
     totals = np.zeros(count, np.int32)
     for t in range(len(flat)):
-        weight, row = np.int32(1 if broken[t] else 8), sums[clusters[t]]
+        weight, row = np.int32(1 if broken[t] else _WHOLE_FRAME_WEIGHT), sums[clusters[t]]
         totals[clusters[t]] += weight
         for i in range(len(row)):
             row[i] += weight * flat[t, i]
@@ -54,27 +65,30 @@ def frame_difference_energy_images(frames: Image, deis: Image, clusters: Ints) -
 
 
 @compiled
+def _has_hole(frame: Image, dei: Image, window: Image) -> bool:
+    """Compare a flat frame with its flat DEI, and with the frames around it."""
+    core, missing, misplaced = np.int32(0), np.int32(0), np.int32(0)
+    for i in range(len(frame)):
+        around = np.int32(window[0, i]) + window[1, i] + window[2, i] + window[3, i] + window[4, i]
+        expected = (dei[i] > _DEI_SURE) & (around > _MOSTLY_BODY)
+        unexpected = (dei[i] == 0) & (around < _MOSTLY_BACKGROUND)
+        core += np.int32(dei[i] > _DEI_CORE)
+        missing += np.int32(expected & (frame[i] < _DARK))
+        misplaced += np.int32(unexpected & (frame[i] > _BRIGHT))
+    # A leg that is only somewhere else is not missing.
+    return bool(missing - misplaced > _MISSING_SHARE * core)
+
+
+@compiled
 def find_holes(frames: Image, deis: Image, clusters: Ints) -> Bools:
     """Mark frames that lack much of what their cluster and the frames around them show."""
-    flat, cores = frames.reshape(len(frames), -1), deis.reshape(len(deis), -1)
+    flat, flat_deis = frames.reshape(len(frames), -1), deis.reshape(len(deis), -1)
     holed = np.zeros(len(flat), np.bool_)
-    for t in range(len(flat) if len(flat) >= 5 else 0):
-        frame, dei, first = flat[t], cores[clusters[t]], min(max(t - 2, 0), len(flat) - 5)
-        a, b, c, d, e = (
-            flat[first],
-            flat[first + 1],
-            flat[first + 2],
-            flat[first + 3],
-            flat[first + 4],
-        )
-        core, missing = np.int32(0), np.int32(0)
-        for i in range(len(frame)):
-            around = np.int32(a[i]) + b[i] + c[i] + d[i] + e[i]
-            core += np.int32(dei[i] > 160)
-            missing += np.int32((dei[i] > 190) & (frame[i] < 64) & (around > 700))
-            # A leg that is only somewhere else is not missing.
-            missing -= np.int32((dei[i] == 0) & (frame[i] > 191) & (around < 520))
-        holed[t] = missing > _MISSING_SHARE * core
+    if len(flat) < _WINDOW:
+        return holed
+    for t in range(len(flat)):
+        first = min(max(t - _WINDOW // 2, 0), len(flat) - _WINDOW)
+        holed[t] = _has_hole(flat[t], flat_deis[clusters[t]], flat[first : first + _WINDOW])
     return holed
 
 
@@ -96,9 +110,9 @@ def repair(frames: Image, deis: Image, clusters: Ints, broken: Bools) -> Image:
             for x in range(frames.shape[2]):
                 have += frames[t, y, x]
                 expected += dei[y, x]
-            if have < 0.85 * expected:
+            if have < _WHOLE_ROW * expected:
                 for x in range(frames.shape[2]):
-                    if dei[y, x] and (y < _LEGS or max(before[y, x], after[y, x]) > 63):
+                    if dei[y, x] and (y < _LEGS or max(before[y, x], after[y, x]) >= _DARK):
                         result[t, y, x] = 255
     return result
 

@@ -11,7 +11,9 @@ from gaitid.arrays import Bools, Floats, Image, Ints, compiled
 SIZE = 64  # the height and width of a cleaned frame, in pixels
 BODY_LEVEL = 127  # pixels above this grey level are body
 CENTRE = 32.5  # where GaitSet's alignment puts the median column, so that the two mix
-MAX_RUNS = 40_000
+MAX_RUNS = 40_000  # in a frame; more is noise
+Y, FIRST, END, LEVEL = range(4)  # the columns of a run
+TOP, BOTTOM, LEFT, RIGHT, AREA, MEAN_X = range(6)  # the columns of a box
 _FAINT, _SOLID = 32, 224  # beyond these, greys are compression noise
 
 
@@ -36,8 +38,8 @@ def encode(mask: Image, runs: Ints) -> int:
                 if level:
                     if count == len(runs):
                         return -1
-                    runs[count, 0], runs[count, 1] = y, start
-                    runs[count, 2], runs[count, 3] = x, level
+                    runs[count, Y], runs[count, FIRST] = y, start
+                    runs[count, END], runs[count, LEVEL] = x, level
                     count += 1
                 level, start = value, x
     return count
@@ -45,10 +47,28 @@ def encode(mask: Image, runs: Ints) -> int:
 
 @compiled
 def _root(parents: Ints, node: int) -> int:
+    """Union-find: the first run of a run's blob."""
     while parents[node] != node:
         parents[node] = parents[parents[node]]
         node = parents[node]
     return node
+
+
+@compiled
+def _join_touching(runs: Ints, first: int, end: int, parents: Ints) -> None:
+    """Join each run of one frame to the run before it and to those above it, where they touch."""
+    above = first
+    for i in range(first, end):
+        y, left, right = runs[i, Y], runs[i, FIRST], runs[i, END]
+        if i > first and runs[i - 1, Y] == y and runs[i - 1, END] == left:
+            parents[i] = _root(parents, i - 1)
+        while runs[above, Y] < y - 1 or (runs[above, Y] < y and runs[above, END] < left):
+            above += 1
+        j = above
+        while runs[j, Y] < y and runs[j, FIRST] <= right:
+            a, b = _root(parents, i), _root(parents, j)
+            parents[max(a, b)] = min(a, b)
+            j += 1
 
 
 @compiled
@@ -59,18 +79,7 @@ def label(runs: Ints, starts: Ints) -> tuple[Ints, Ints]:
     blob_starts = np.zeros(len(starts), np.int64)
     count = 0
     for frame in range(len(starts) - 1):
-        above = starts[frame]
-        for i in range(starts[frame], starts[frame + 1]):
-            y, left, right = runs[i, 0], runs[i, 1], runs[i, 2]
-            if i > starts[frame] and runs[i - 1, 0] == y and runs[i - 1, 2] == left:
-                parents[i] = _root(parents, i - 1)
-            while runs[above, 0] < y - 1 or (runs[above, 0] < y and runs[above, 2] < left):
-                above += 1
-            j = above
-            while runs[j, 0] < y and runs[j, 1] <= right:
-                a, b = _root(parents, i), _root(parents, j)
-                parents[max(a, b)] = min(a, b)
-                j += 1
+        _join_touching(runs, starts[frame], starts[frame + 1], parents)
         for i in range(starts[frame], starts[frame + 1]):
             root = _root(parents, i)
             if root == i:
@@ -86,41 +95,42 @@ def label(runs: Ints, starts: Ints) -> tuple[Ints, Ints]:
 def measure(runs: Ints, groups: Ints, count: int) -> Floats:
     """Give each group of runs `[top, bottom, left, right, area, mean x]`. Group -1 is ignored."""
     boxes = np.zeros((count, 6))
-    boxes[:, 0] = boxes[:, 2] = 1e9
+    boxes[:, TOP] = boxes[:, LEFT] = 1e9
     for i in range(len(runs)):
         g = groups[i]
         if g < 0:
             continue
-        y, left, right = runs[i, 0], runs[i, 1], runs[i, 2]
-        area = (right - left) * runs[i, 3] / 255
-        boxes[g, 0], boxes[g, 1] = min(boxes[g, 0], y), max(boxes[g, 1], y + 1)
-        boxes[g, 2], boxes[g, 3] = min(boxes[g, 2], left), max(boxes[g, 3], right)
-        boxes[g, 4] += area
-        boxes[g, 5] += area * (left + right) / 2
+        y, left, right = runs[i, Y], runs[i, FIRST], runs[i, END]
+        area = (right - left) * runs[i, LEVEL] / 255
+        boxes[g, TOP], boxes[g, BOTTOM] = min(boxes[g, TOP], y), max(boxes[g, BOTTOM], y + 1)
+        boxes[g, LEFT], boxes[g, RIGHT] = min(boxes[g, LEFT], left), max(boxes[g, RIGHT], right)
+        boxes[g, AREA] += area
+        boxes[g, MEAN_X] += area * (left + right) / 2
     for g in range(count):
-        boxes[g, 5] /= max(boxes[g, 4], 1e-9)
+        boxes[g, MEAN_X] /= max(boxes[g, AREA], 1e-9)
     return boxes
 
 
 @compiled
-def columns(runs: Ints, starts: Ints, kept: Bools, boxes: Floats) -> Floats:
-    """Give each frame `[median x, height of the first column, height of the last column]`."""
-    result = np.zeros((len(boxes), 3))
+def columns(runs: Ints, starts: Ints, kept: Bools, boxes: Floats) -> tuple[Floats, Floats]:
+    """Give each frame's median x, and the pixels in its first and its last column."""
+    medians, sides = np.zeros(len(boxes)), np.zeros((len(boxes), 2))
     for frame in range(len(boxes)):
-        left, right = int(boxes[frame, 2]), int(boxes[frame, 3])
+        left, right = int(boxes[frame, LEFT]), int(boxes[frame, RIGHT])
+        # A run steps the column's sum up at its first pixel, and down at its end.
         steps = np.zeros(right - left + 1, np.int64)
         for i in range(starts[frame], starts[frame + 1]):
             if kept[i]:
-                steps[runs[i, 1] - left] += runs[i, 3]
-                steps[runs[i, 2] - left] -= runs[i, 3]
-        half, height, before = boxes[frame, 4] * 255 / 2, 0, 0
+                steps[runs[i, FIRST] - left] += runs[i, LEVEL]
+                steps[runs[i, END] - left] -= runs[i, LEVEL]
+        half, height, before = boxes[frame, AREA] * 255 / 2, 0, 0
         for x in range(right - left):
             height += steps[x]
             if before < half <= before + height:
-                result[frame, 0] = left + x + (half - before) / height
+                medians[frame] = left + x + (half - before) / height
             before += height
-        result[frame, 1], result[frame, 2] = steps[0] / 255, height / 255
-    return result
+        sides[frame, 0], sides[frame, 1] = steps[0] / 255, height / 255
+    return medians, sides
 
 
 @compiled
@@ -131,22 +141,23 @@ def draw(runs: Ints, starts: Ints, kept: Bools, frames: Ints, windows: Floats) -
     steps = np.empty((SIZE + 2, SIZE), np.float32)
     level = np.empty(SIZE, np.float32)
     for n, frame in enumerate(frames):
-        top, scale, centre = windows[n, 0], SIZE / windows[n, 1], windows[n, 2]
+        top, height, centre = windows[n, :3]
+        scale = SIZE / height
         steps[:] = 0
         for i in range(starts[frame], starts[frame + 1]):
             if not kept[i]:
                 continue
-            y0, y1 = (runs[i, 0] - top) * scale, (runs[i, 0] + 1 - top) * scale
-            x0 = min(max((runs[i, 1] - centre) * scale + CENTRE, 0.0), SIZE)
-            x1 = min(max((runs[i, 2] - centre) * scale + CENTRE, 0.0), SIZE)
-            a, b = int(x0), int(x1)
+            y0, y1 = (runs[i, Y] - top) * scale, (runs[i, Y] + 1 - top) * scale
+            x0 = min(max((runs[i, FIRST] - centre) * scale + CENTRE, 0.0), SIZE)
+            x1 = min(max((runs[i, END] - centre) * scale + CENTRE, 0.0), SIZE)
+            first, last = int(x0), int(x1)
             for y in range(max(int(y0), 0), min(int(np.ceil(y1)), SIZE)):
-                ink = (min(y1, y + 1) - max(y0, y)) * runs[i, 3]
-                steps[a, y] += ink * (a + 1 - x0)
-                steps[a + 1, y] += ink * (x0 - a)
-                steps[b, y] -= ink * (b + 1 - x1)
-                steps[b + 1, y] -= ink * (x1 - b)
-        level[:] = 0.5
+                coverage = (min(y1, y + 1) - max(y0, y)) * runs[i, LEVEL]
+                steps[first, y] += coverage * (first + 1 - x0)
+                steps[first + 1, y] += coverage * (x0 - first)
+                steps[last, y] -= coverage * (last + 1 - x1)
+                steps[last + 1, y] -= coverage * (x1 - last)
+        level[:] = 0.5  # so that the cast rounds
         for x in range(SIZE):
             for y in range(SIZE):
                 level[y] += steps[x, y]
