@@ -4,10 +4,13 @@ OUT ?= results
 ARGS ?=
 # Without DATA, commands run on synthetic walkers.
 DATA ?= data/synthetic
+# zsh and sh leave the ~ of DATA=~/casia as it is.
+override DATA := $(patsubst ~/%,$(HOME)/%,$(DATA))
+override OUT := $(patsubst ~/%,$(HOME)/%,$(OUT))
 NEEDS := $(VENV)/.installed $(if $(findstring data/synthetic?,$(DATA)?),data/synthetic)
 BIN := $(VENV)/bin
 
-.PHONY: help run evaluate preprocess features select reproduce bench test lint
+.PHONY: help run evaluate preprocess features select reproduce bench test oldest lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## /{printf "  make %-11s %s\n", $$1, $$2}' Makefile
@@ -36,20 +39,33 @@ bench: $(NEEDS) ## Time each stage against the cost of decoding DATA
 test: $(VENV)/.dev ## Set everything up and run the tests
 	$(BIN)/pytest -n 2 $(ARGS)
 
+oldest: $(VENV)/.dev ## Run every command once, on the lowest versions that pyproject.toml allows
+	$(BIN)/python -m venv --clear build/oldest
+	$(BIN)/python .ci/lowest_versions.py > build/oldest/versions.txt
+	build/oldest/bin/python -m pip install --quiet --no-compile -r build/oldest/versions.txt . pytest hypothesis
+	build/oldest/bin/pytest tests/test_every_command.py
+
 lint: $(VENV)/.dev ## Check style, types and the order of the stages
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+# A failed run can leave an environment without pip, or on too old a Python. That one is replaced.
+USABLE := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+define environment
+@$(BIN)/python $(USABLE) 2>/dev/null && $(BIN)/python -c 'import pip' 2>/dev/null || { \
+  $(PYTHON) $(USABLE) || { echo "gaitid needs Python 3.11 or later; try: make PYTHON=python3.11"; exit 2; }; \
+  $(PYTHON) -m venv $(if $(wildcard $(VENV)/pyvenv.cfg),--clear) $(VENV); }
+endef
 
-$(VENV)/.installed: pyproject.toml | $(BIN)/python
+$(VENV)/.installed: pyproject.toml
+	$(environment)
 	$(BIN)/python -m pip install --quiet --no-compile --editable .
 	touch $@
 
-$(VENV)/.dev: pyproject.toml | $(BIN)/python
+$(VENV)/.dev: pyproject.toml
+	$(environment)
 	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
 	touch $@ $(VENV)/.installed
 

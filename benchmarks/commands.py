@@ -32,7 +32,7 @@ cache info
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["GAITID_CACHE"] = str(Path(folder, "cache"))  # `forget` clears it
+        os.environ["GAITID_CACHE"] = str(Path(folder, "cache"))
         for line in COMMANDS.strip().splitlines():
             taken, _ = gaitid(*(word.format(folder, sys.argv[1]) for word in line.split()))
             print(f"{line.partition(' {')[0]}: {taken:.1f} s", flush=True)

@@ -10,12 +10,12 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from gaitid.preprocessing.quality import MIN_FRAMES
 from joblib import Parallel, delayed
 
 from gaitid import Model, Settings, extract
 from gaitid.arrays import Bools, Names
 from gaitid.features.blocks import Blocks, take
-from gaitid.pipeline.gallery.samples import MIN_FRAMES
 from gaitid.pipeline.gallery.threshold import Threshold
 from gaitid.pipeline.matcher import Matcher
 

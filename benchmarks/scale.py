@@ -79,7 +79,7 @@ def main() -> None:
         (
             str(n),
             walk.subject,
-            Sample(None, {name: block[n] for name, block in blocks.items()}, 40, str(n)),
+            Sample(None, {name: block[n] for name, block in blocks.items()}, 40, f"{n:064x}"),
         )
         for n, walk in enumerate(walks)
         if plan.is_enrolled(walk, 0)

@@ -9,13 +9,13 @@ import sys
 from itertools import product
 
 import numpy as np
+from gaitid.preprocessing.quality import MIN_FRAMES
 from joblib import Parallel, delayed
 from scipy.optimize import minimize
 
 from gaitid import Settings, extract
 from gaitid.arrays import Floats, Ints, Names
 from gaitid.features.blocks import Blocks, take
-from gaitid.pipeline.gallery.samples import MIN_FRAMES
 from gaitid.pipeline.gallery.threshold import gallery_terms
 from gaitid.pipeline.matcher import Matcher
 

@@ -1,6 +1,7 @@
 """Names for the array types in signatures, and the one way that loops are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numpy.typing import NDArray
@@ -19,5 +20,7 @@ def compiled(function: Function) -> Function:
     """Compile a loop with numba on its first call, and keep the result on disk."""
     import numba
 
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-    return cast(Function, jit(function))
+    loop = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})(function)
+    with suppress(RuntimeError):  # no folder can be written, so each run compiles anew
+        loop.enable_caching()
+    return cast(Function, loop)

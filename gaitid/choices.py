@@ -28,6 +28,7 @@ SELECTIONS = (*CRITERIA, "none")
 CLASSIFIERS = ("knn", "lmnn", "svm", "svm-ovo", "rvm", "rvm-em")
 PROTOCOLS = ("gallery", "cross-view", "half-split")
 SKELETONS = ("morphological", "thinning")
+DEVICES = ("cpu", "cuda")
 DEFAULT_SKELETON = SKELETONS[0]
 DEFAULT_MINUTES = 40.0
 DEFAULT_EROSION = 0.1  # pixels, at height 64

@@ -1,7 +1,11 @@
 """The errors that a user can cause, and so can cure."""
 
+import logging
 from collections.abc import Collection
 from difflib import get_close_matches
+
+# For what the user should hear of, though the work goes on. The command line prints each line.
+notices = logging.getLogger("gaitid")
 
 
 class GaitError(Exception):

@@ -3,36 +3,79 @@
 import io
 import json
 import os
+import platform
+import re
 import shutil
+import struct
+import time
 import uuid
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, NotImplementedError)
+# What reading a damaged `.npz` can raise. A flipped flag looks like a password: RuntimeError.
+DAMAGED = (
+    zipfile.BadZipFile, zlib.error, struct.error, EOFError, KeyError, ValueError, OverflowError,
+    RuntimeError,
+)  # fmt: skip
+_MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
+_SCRATCH_NAME = re.compile(
+    r"\.[0-9a-f]{12}(?:-(?P<machine>[0-9a-f]{8})-(?P<process>[0-9]{1,9}))?\.part(?:\.[^.]*)?"
+)
+_LONGEST_WRITE_SECONDS = 24 * 3600
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Give a scratch path that takes the place of `path` only if the block succeeds."""
+def replacing(path: Path, private: bool = True, folder: bool = False) -> Iterator[Path]:
+    """Give a scratch file or folder that takes the place of `path` only if the block succeeds.
+
+    Only the owner can read a `private` one, from its first byte: it may hold biometric data.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex[:12]}.part{path.suffix}")
+    scratch = path.with_name(f".{uuid.uuid4().hex[:12]}-{_MACHINE}-{os.getpid()}.part{path.suffix}")
     try:
+        if folder:
+            scratch.mkdir(0o700 if private else 0o777)
+        else:
+            scratch.touch(0o600 if private else 0o666, exist_ok=False)
         yield scratch
-        if scratch.is_dir() and path.is_dir():
+        if folder and path.is_dir():
             path.rmdir()  # only an empty folder gives way, and Windows will not rename onto one
         os.replace(scratch, path)
     finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch, ignore_errors=True)
-        else:
-            scratch.unlink(missing_ok=True)
+        _remove(scratch)
+
+
+def _remove(scratch: Path) -> None:
+    if scratch.is_dir():
+        shutil.rmtree(scratch, ignore_errors=True)
+    else:
+        scratch.unlink(missing_ok=True)
+
+
+def _is_abandoned(scratch: Path) -> bool:
+    name = _SCRATCH_NAME.fullmatch(scratch.name)
+    if not name:
+        return False
+    if name["machine"] not in (None, _MACHINE):  # a shared disk: that process cannot be asked
+        return time.time() - scratch.stat().st_mtime > _LONGEST_WRITE_SECONDS
+    import psutil
+
+    return not name["process"] or not psutil.pid_exists(int(name["process"]))
+
+
+def remove_abandoned(folder: Path, deep: bool = False) -> None:
+    """Remove the scratch files of runs that were killed. Those of a running process stay."""
+    for scratch in list(folder.glob("**/.*.part*" if deep else ".*.part*")):
+        with suppress(OSError):
+            if _is_abandoned(scratch):
+                _remove(scratch)
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -40,13 +83,16 @@ def write_whole(path: Path, content: bytes) -> None:
         scratch.write_bytes(content)
 
 
-def pack(arrays: Mapping[str, Any], facts: Any = None, compress: bool = False) -> bytes:
-    """Make a `.npz` of the arrays, with `facts` as JSON in the entry `facts.json`."""
+def pack(
+    arrays: Mapping[str, Any], metadata: Any = None, compress: bool = False, comment: str = ""
+) -> bytes:
+    """Make a `.npz` of the arrays, with `metadata` as JSON in the entry `facts.json`."""
     buffer = io.BytesIO()
     # numpy.savez_compressed has no fast level, and its level costs as much as the cleanup.
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with zipfile.ZipFile(buffer, "w", method, compresslevel=1) as archive:
-        archive.writestr("facts.json", json.dumps(facts, allow_nan=False))
+        archive.comment = comment.encode()
+        archive.writestr("facts.json", json.dumps(metadata, allow_nan=False))
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
                 np.save(entry, array, allow_pickle=False)
@@ -104,8 +150,8 @@ def restore(facts: Any, arrays: Mapping[str, Any], types: Iterable[type]) -> Any
     return values
 
 
-def dumps(value: Any, compress: bool = False) -> bytes:
-    return pack(*flatten(value), compress)
+def dumps(value: Any, compress: bool = False, comment: str = "") -> bytes:
+    return pack(*flatten(value), compress, comment)
 
 
 def loads(content: bytes, *types: type) -> Any:

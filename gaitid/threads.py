@@ -1,20 +1,40 @@
 """Numpy work on shared arrays, side by side. BLAS alone leaves cores idle between products."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 _MAX_THREADS = 8  # each holds its own working arrays
+_cores: ContextVar[int | None] = ContextVar("cores", default=None)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def run_in_threads(
-    function: Callable[[Item], Result], items: Iterable[Item], jobs: int | None = None
-) -> list[Result]:
-    """Map over the items, with BLAS held to one core in each thread. Default: all cores."""
+@contextmanager
+def using_cores(jobs: int | None) -> Iterator[None]:
+    """Hold BLAS and `run_in_threads` to that many cores within the block. None means all."""
+    if jobs is None:
+        yield
+        return
+    from threadpoolctl import threadpool_limits
+
+    before = _cores.set(jobs)
+    try:
+        with threadpool_limits(jobs):
+            yield
+    finally:
+        _cores.reset(before)
+
+
+def run_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Map over the items, with BLAS held to one core in each thread."""
     from joblib import cpu_count
     from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1), ThreadPoolExecutor(min(jobs or cpu_count(), _MAX_THREADS)) as pool:
+    threads = min(_cores.get() or cpu_count(), _MAX_THREADS)
+    if threads == 1:
+        return list(map(function, items))
+    with threadpool_limits(1), ThreadPoolExecutor(threads, "", _cores.set, (1,)) as pool:
         return list(pool.map(function, items))

@@ -117,7 +117,7 @@ def test_input_is_never_overwritten(tmp_path, gaitid):
     data = save_people(tmp_path / "data", (1,))
     other = shutil.copytree(data, tmp_path / "other")
     assert "within the input" in gaitid("preprocess", data, "--out", data, status=2)
-    assert "holds other files" in gaitid("preprocess", data, "--out", other, status=2)
+    assert "--force" in gaitid("preprocess", data, "--out", other, status=2)
     assert "overwritten" in gaitid("extract", data, "--out", data / "001/nm-01/090.npz", status=2)
     assert "not empty" in gaitid("synth", data, status=2)
 

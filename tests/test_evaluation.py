@@ -278,3 +278,51 @@ def test_a_gallery_walk_that_faces_the_wrong_way_draws_nobody_else(crowd):
     assert scores[:, 0].mean() < 0.15
     probes["strips"] = probes["strips"][:, strip_mirror()]
     assert np.mean(matcher.scores(probes)["knn"].argmax(1) == scores.argmax(1)) > 0.9
+
+
+def test_no_usable_probe_gives_no_figure(tmp_path, gaitid):
+    data = save_people(tmp_path / "data", (1, 2), ["nm-01"], (54, 90))
+    command = "evaluate", data, "--out", tmp_path / "out", "--jobs", 1
+    for person in ("001", "002"):
+        save_stack(data / person / "nm-05/090.npz", frames_of() * 0)
+    assert "none of the probes" in gaitid(*command, status=2)
+    save_stack(data / "001/nm-05/018.npz", frames_of(1, 5, 18))
+    gaitid(*command)
+    assert read_results(tmp_path / "out")["classifiers"]["knn"]["equal_error_rate"] is None
+
+
+def test_the_threshold_comes_from_people_who_are_really_left_out(crowd, model, table):
+    settings = replace(KNN, subjects="75-78", views="90", model=model)
+    reported = evaluate(crowd, settings).scores["knn.stranger_scores"]
+    subjects, literal = table.labels("subject"), []
+    tested = (subjects >= "075") & (subjects <= "078") & (table.labels("view") == "090")
+    enrolled = np.isin(table.labels("sequence"), ["nm-01", "nm-02"])
+    for stranger in np.unique(subjects[tested]):
+        rest = tested & enrolled & (subjects != stranger)
+        matcher = Matcher.enrol(
+            settings.preset, table.rows(rest), subjects[rest], model=Model.load(model)
+        )
+        probes = table.rows(tested & ~enrolled & (subjects == stranger))
+        literal += matcher.scores(probes)["knn"].max(1).tolist()
+    assert np.allclose(np.sort(reported), np.sort(literal), atol=1e-4)
+
+
+@pytest.mark.parametrize(("probe_view", "kind"), [(90, "same view"), (54, "across views")])
+def test_each_figure_names_its_views_and_repeats_are_told(tmp_path, gaitid, probe_view, kind):
+    save_people(tmp_path / "data", (1, 2), ["nm-01"])
+    for person in (1, 2):
+        walk = frames_of(person, 5, probe_view)
+        save_stack(tmp_path / f"data/00{person}/nm-05/{probe_view:03d}.npz", walk)
+    printed = gaitid("evaluate", tmp_path / "data", "--out", tmp_path / "out", "--jobs", 1)
+    assert f"false accepts, {kind}" in printed
+    assert f"knn, nm, {kind}" in (tmp_path / "out/tables/rank-curve.csv").read_text()
+    assert "svm and rvm only repeat knn" in printed
+
+
+def test_a_name_marks_a_training_person_only_in_the_same_folder(crowd, tmp_path, gaitid):
+    train(crowd, replace(ONE_JOB, subjects="65-70", views="90")).save(tmp_path / "m.npz")
+    options = "--out", tmp_path / "out", "--model", tmp_path / "m.npz", "--jobs", 1
+    assert "trained on 6 of" in gaitid("evaluate", crowd, "--views", 54, *options, status=2)
+    for old, new in (("079", "065"), ("080", "066")):
+        shutil.copytree(crowd / old, tmp_path / "other" / new)
+    assert "2 people tested" in gaitid("evaluate", tmp_path / "other", *options)

@@ -15,6 +15,7 @@ import pytest
 from helpers import ONE_JOB, frames_of, json_lines, save_people, save_stack, save_walk
 
 from gaitid import GaitError, Gallery, clean_walk, evaluate, extract, train
+from gaitid.pipeline import batch
 from gaitid.pipeline.gallery import gallery as gallery_module
 from gaitid.preprocessing.cleanup import CleanWalk
 from gaitid.storage import loads
@@ -99,7 +100,16 @@ def test_a_lower_false_accept_rate_raises_the_threshold(path):
     assert levels[0] < levels[1] < levels[2]
 
 
-def test_enrolling_again_changes_nothing_and_adding_needs_no_refit(path, tmp_path, gaitid):
+def test_identify_uses_the_stored_fit_and_enroll_measures_only_new_walks(path, monkeypatch):
+    measured, measure = [], batch.extract_blocks
+    monkeypatch.setattr(batch, "extract_blocks", lambda *a: measured.append(1) or measure(*a))
+    Gallery(path).enroll(frames_of(7, 0), name="dan")
+    assert len(measured) == 1
+    monkeypatch.setattr(gallery_module.Matcher, "enrol", lambda *_, **__: pytest.fail("a refit"))
+    assert Gallery(path).identify(frames_of(7, 3))[0].identity == "dan"
+
+
+def test_enrolling_again_changes_nothing_and_a_kept_gallery_sees_additions(path, tmp_path, gaitid):
     before, kept_open = path.read_bytes(), Gallery(path)
     assert kept_open.identify(frames_of(7, 3))[0].status == "unknown"
     again = save_walk(tmp_path / "again", frames_of(1, 0) // 255, "{}.bmp")

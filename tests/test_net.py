@@ -17,6 +17,7 @@ from gaitid import (
     Cleanup,
     Features,
     FusedClassifier,
+    GaitError,
     Model,
     clean_walk,
     extract,
@@ -259,3 +260,12 @@ def test_without_torch_net_names_the_cure_and_fused_works(crowd, model_file, tmp
         assert refused.stderr.count("\n") == 1
         assert 'pip install ".[torch]"' in refused.stderr
     assert run("enroll", gallery, walk, "--name", "alice").returncode == 0
+
+
+def test_a_gpu_without_kernels_is_passed_over(few, monkeypatch):
+    if training.torch.cuda.is_available():
+        pytest.skip("needs a torch that cannot use a GPU")
+    monkeypatch.setattr(training.torch.cuda, "is_available", lambda: True)
+    assert training.choose_device(None) == training.choose_device("cpu") == "cpu"
+    with pytest.raises(GaitError, match="use --device cpu"):
+        fit_network(few, replace(NET, device="cuda"), no_progress)

@@ -1,6 +1,7 @@
 """Arguments in, text out. Commands import their work late, so that `--help` is quick."""
 
 import gc
+import logging
 import sys
 from collections.abc import Sequence
 
@@ -9,11 +10,24 @@ import typer
 from gaitid.cli import datasets, galleries  # noqa: F401  (importing them adds their commands)
 from gaitid.cli.options import app
 from gaitid.cli.terminal import printable
-from gaitid.errors import GaitError
+from gaitid.errors import GaitError, notices
+
+
+def _tell(message: str) -> None:
+    print(f"gaitid: {printable(' '.join(message.splitlines()))}", file=sys.stderr, flush=True)
+
+
+class _NoticePrinter(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _tell(record.getMessage())
+
+
+_NOTICE_PRINTER = _NoticePrinter()
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status. A user's mistake gives one line and status 2."""
+    notices.addHandler(_NOTICE_PRINTER)
     try:
         return app(list(arguments) or ["--help"], prog_name="gaitid", standalone_mode=False) or 0
     except GaitError as error:
@@ -25,7 +39,9 @@ def run(arguments: Sequence[str]) -> int:
         message = (
             f"{place}{error.strerror or error}; check the path, its permissions and the free space"
         )
-    print(f"gaitid: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+    finally:
+        notices.removeHandler(_NOTICE_PRINTER)
+    _tell(message)
     return 2
 
 

@@ -80,7 +80,7 @@ def check(
     print_notes("Protocols", [f"{name}: {use}" for name, use in found["protocols"].items()])
 
 
-@command(*BATCH)
+@command(*BATCH, "force")
 def preprocess(
     data: Data,
     out: OutFolder,
@@ -97,17 +97,19 @@ def preprocess(
     print_notes("Skipped in whole or part", [f"{path}: {why}" for path, why in skipped])
 
 
-@command(*FEATURES, "model", *BATCH)
+@command(*FEATURES, "model", *BATCH, "force")
 def extract(data: Data, out: OutFile, settings: Settings) -> None:
     """Write named features, a row per walk, as .csv or .npz."""
+    from gaitid.outputs import prepare_file
     from gaitid.pipeline import extraction
-    from gaitid.reports.features import FORMATS, write_features
+    from gaitid.reports.features import FORMATS, is_feature_file, write_features
 
     require_one_of("file type", out.suffix.lower(), FORMATS)
     require_output(out, data, *filter(None, [settings.model]))
+    prepare_file(out, is_feature_file, settings.force)
     with progress_bars() as progress:
         table = extraction.extract(data, settings, progress)
-    write_features(table, out)
+    write_features(table, out, settings.force)
     say(
         f"Wrote {len(table.names):,} features ({', '.join(table.blocks)}) of {len(table.walks):,} "
         f"walks to {out}"
@@ -118,7 +120,7 @@ def extract(data: Data, out: OutFile, settings: Settings) -> None:
     )
 
 
-@command(*FEATURES, *SELECTION, *BATCH)
+@command(*FEATURES, *SELECTION, *BATCH, "force")
 def select(data: Data, out: OutFolder, settings: Settings) -> None:
     """Rank features, and plot recognition against their number.
 
@@ -126,14 +128,15 @@ def select(data: Data, out: OutFolder, settings: Settings) -> None:
     otherwise. --select may be a comma list. By default it studies body and symmetry.
     """
     from gaitid.pipeline.selection_study import study_selection
-    from gaitid.reports.files import write_results
+    from gaitid.reports.files import prepare_results, write_results
     from gaitid.reports.selection import selection_report
 
     require_output(out, folder=True)
+    prepare_results(out, "select", settings.force)
     with progress_bars() as progress:
         results = study_selection(data, settings, progress)
     report = selection_report(results)
-    write_results(out, report, results)
+    write_results(out, "select", report, results, force=settings.force)
     print_report(report, out)
 
 
@@ -144,17 +147,22 @@ def select(data: Data, out: OutFolder, settings: Settings) -> None:
     "protocol",
     "model",
     "minutes",
+    "device",
     "partition",
     "gallery",
     "probes",
     "false_accept_rate",
     *BATCH,
+    "force",
 )
 def evaluate(data: Data, out: OutFolder, settings: Settings) -> None:
     """Measure recognition per clothing set and per view."""
     from gaitid.pipeline import evaluation
+    from gaitid.reports.files import prepare_results
 
     require_output(out, folder=True)
+    names = ("results.json", "report.html", "scores.npz", "predictions.csv")
+    prepare_results(out, "evaluate", settings.force, names)
     with progress_bars() as progress:
         result = evaluation.evaluate(data, settings, progress)
     from gaitid.reports.evaluation import write_evaluation
@@ -163,22 +171,23 @@ def evaluate(data: Data, out: OutFolder, settings: Settings) -> None:
     print_notes("People with no gallery walk, not tested", result.not_enrolled, None)
 
 
-@command("skeleton", "seed", *BATCH)
+@command("skeleton", "seed", *BATCH, "force")
 def reproduce(data: Data, out: OutFolder, settings: Settings) -> None:
     """Run both papers' experiments, each beside the paper's figure."""
     from gaitid.pipeline import reproduction
-    from gaitid.reports.files import write_results
+    from gaitid.reports.files import prepare_results, write_results
     from gaitid.reports.reproduction import reproduction_report
 
     require_output(out, folder=True)
+    prepare_results(out, "reproduce", settings.force)
     with progress_bars() as progress:
         results = reproduction.reproduce(data, settings, progress)
     report = reproduction_report(results)
-    write_results(out, report, results)
+    write_results(out, "reproduce", report, results, force=settings.force)
     print_report(report, out)
 
 
-@command("skeleton", "repair", "erosion", "background", name="inspect")
+@command("skeleton", "repair", "erosion", "background", "force", name="inspect")
 def inspect_(
     walk: Annotated[
         Path, typer.Argument(metavar="WALK", help="One walk's folder, stack or video.")
@@ -196,15 +205,18 @@ def inspect_(
     say(f"Wrote {out}")
 
 
-@command(*FEATURES, *SELECTION, "minutes", "partition", *BATCH)
+@command(*FEATURES, *SELECTION, "minutes", "device", "partition", *BATCH, "force")
 def train(data: Data, out: OutFile, settings: Settings) -> None:
     """Learn a model that works for people it never saw."""
+    from gaitid.outputs import prepare_file
     from gaitid.pipeline import training
+    from gaitid.pipeline.model import is_model_file
 
     require_output(out, data)
+    prepare_file(out, is_model_file, settings.force)
     with progress_bars() as progress:
         model = training.train(data, settings, progress)
-    model.save(out)
+    model.save(out, settings.force)
     say(f"Wrote a {settings.method} model trained on {len(model.subjects)} people to {out}")
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gaitid.cli.datasets import require_output
-from gaitid.cli.options import app, command
-from gaitid.cli.terminal import print_notes, print_table, progress_bars, say
+from gaitid.cli.options import FEATURES, FILTERS, app, command, expanded
+from gaitid.cli.terminal import abridged, counted, print_notes, print_table, progress_bars, say
 from gaitid.errors import GaitError, require_one_of
 from gaitid.pipeline.settings import Settings
 from gaitid.reports.document import Table
@@ -22,17 +22,19 @@ GalleryFile = Annotated[Path, typer.Argument(metavar="GALLERY", help="The galler
 Paths = Annotated[
     list[Path], typer.Argument(metavar="PATH...", help="Walks, videos or folders of them.")
 ]
-_READING = ("background", "jobs")
+_READING = (*FILTERS, "background", "jobs")
+# A settings file may shape a new gallery. Against an existing one, another value is refused.
+_FIXED = (*FEATURES, "select", "keep", "repair", "erosion", "no_cache")
 _CSV_COLUMNS = ("walk", "track", "start", "end", "status", "reason", "identity", "threshold")
 
 
-def _open(*arguments: Any) -> "Gallery":
+def _open(path: Path, *arguments: Any) -> "Gallery":
     from gaitid.pipeline.gallery.gallery import Gallery
 
-    return Gallery(*arguments)
+    return Gallery(expanded(path), *arguments)
 
 
-@command("model", *_READING)
+@command("model", *_READING, in_config=_FIXED)
 def enroll(
     gallery_file: GalleryFile,
     paths: Paths,
@@ -48,9 +50,14 @@ def enroll(
     with progress_bars() as progress:
         done = _open(gallery_file, settings, progress).enroll(*paths, name=name, tracks=track or ())
     people = sorted({person for _, person, _ in done.added})
-    whose = f" of {people[0]}" if len(people) == 1 else f" of {len(people)} people" * bool(people)
-    there = f"; {len(done.already_there)} were there already" * bool(done.already_there)
-    say(f"Enrolled {len(done.added)} walk{'s' * (len(done.added) != 1)}{whose}{there}")
+    line = f"Enrolled {counted(len(done.added), 'walk')}"
+    if len(people) == 1:
+        line += f" of {people[0]}"
+    elif people:
+        line += f" of {len(people)} people: {abridged(people)}"
+    if done.already_there:
+        line += f"; {len(done.already_there)} were there already"
+    say(line)
     print_notes("Skipped", [f"{path}: {why}" for path, why in done.skipped], None)
 
 
@@ -78,7 +85,7 @@ def _print_answers(answers: list["Identification"]) -> None:
 
 
 def _print_csv(answers: list["Identification"]) -> None:
-    from gaitid.reports.files import write_csv
+    from gaitid.reports.files import csv_bytes
 
     most = max(len(answer.candidates) for answer in answers)
     header = [
@@ -93,10 +100,11 @@ def _print_csv(answers: list["Identification"]) -> None:
         ]
         for a in answers
     )
-    write_csv(sys.stdout, header, rows)
+    sys.stdout.flush()
+    sys.stdout.buffer.write(csv_bytes(header, rows))  # UTF-8, whatever the terminal's own encoding
 
 
-@command("false_accept_rate", *_READING)
+@command("false_accept_rate", *_READING, "force", in_config=_FIXED)
 def identify(
     gallery_file: GalleryFile,
     paths: Paths,
@@ -112,12 +120,15 @@ def identify(
         raise GaitError("--json and --csv exclude each other; pick one")
     if annotate:
         from gaitid.datasets.scanning import kind_of
+        from gaitid.outputs import prepare_file
         from gaitid.reports import annotation
+        from gaitid.video.writing import written_by
 
         require_one_of("video type", annotate.suffix.lower(), annotation.CODECS)
         require_output(annotate, *paths, gallery_file, *filter(None, [settings.background]))
         if len(paths) != 1 or kind_of(paths[0].name) != "video":
             raise GaitError("--annotate writes back one video; give exactly one video file")
+        prepare_file(annotate, lambda old: written_by(old) == "gaitid identify", settings.force)
     with progress_bars() as progress:
         answers = _open(gallery_file, settings, progress).identify(*paths)
     if as_json:
@@ -129,15 +140,17 @@ def identify(
         annotation.annotate(paths[0], answers, annotate)
 
 
-@command("false_accept_rate", *_READING)
+@command("false_accept_rate", *_READING, in_config=_FIXED)
 def verify(
     gallery_file: GalleryFile,
     name: Annotated[str, typer.Argument(metavar="NAME", help="Who it is claimed to be.")],
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A walk or a video.")],
+    paths: Paths,
     settings: Settings,
 ) -> None:
     """Exit 0 if the walk is that person's, and 1 if not. Of several walks, most must match."""
-    answers = _open(gallery_file, settings).verify(name, path)
+    answers = _open(gallery_file, settings).verify(name, *paths)
+    if all(answer.status == "unusable" for answer in answers):
+        raise GaitError(f"cannot verify {answers[0].walk}: {answers[0].reason}")
     _print_answers(answers)
     matches = [answer.status == "match" for answer in answers if answer.status != "unusable"]
     # One match among many would let a stranger have many tries.
@@ -163,7 +176,7 @@ def list_(
     )
 
 
-@command("false_accept_rate", name="test", group=gallery)
+@command("false_accept_rate", "jobs", name="test", group=gallery, in_config=_FIXED)
 def test_(gallery_file: GalleryFile, settings: Settings) -> None:
     """Leave out walks and people in turn, to see how well the gallery works."""
     trial, threshold = _open(gallery_file, settings).test()
@@ -208,6 +221,6 @@ def forget(
     ] = None,
     walk: Annotated[int | None, typer.Option(metavar="ID", help="Remove only this walk.")] = None,
 ) -> None:
-    """Remove a person or one walk from the gallery, and clear the cache."""
+    """Remove a person or one walk from the gallery and from the cache."""
     count = _open(gallery_file).forget(name, walk)
-    say(f"Removed {count} walk{'s' * (count != 1)}, and cleared the cache")
+    say(f"Removed {counted(count, 'walk')} from the gallery and from the cache")

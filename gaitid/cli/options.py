@@ -1,7 +1,9 @@
 """The options that commands share. Each is a field of `Settings`, and a key of `--config`."""
 
+import glob
 import inspect
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from gaitid import choices
-from gaitid.pipeline.settings import Settings
+from gaitid.errors import GaitError
+from gaitid.pipeline.settings import Settings, read_config
 
 app = typer.Typer(
     help="Tell who is walking from their silhouettes.",
@@ -42,6 +45,8 @@ _HELP = {
     "jobs": "Workers. Default: all cores.",
     "scheduler": "The address of a dask.distributed scheduler to extract on.",
     "no_cache": "Neither read nor write the cache.",
+    "device": "cpu or cuda, to train net's network on. Default: a GPU that works, if any.",
+    "force": "Replace a file that this command did not write.",
     "config": "A TOML file of these options.",
 }
 _FLAGS = {"repair": "--repair/--no-repair"}
@@ -52,19 +57,47 @@ FEATURES = ("method", "blocks", "skeleton")
 SELECTION = ("select", "keep", "seed")
 
 
+def expanded(value: Any) -> Any:
+    """Paths with the `~` and the wildcards that a shell has left, as Windows' shells all do."""
+    if isinstance(value, Path):
+        return value if value.exists() else Path(os.path.expanduser(value))
+    if not isinstance(value, list) or not all(isinstance(item, Path) for item in value):
+        return value
+    paths: list[Path] = []
+    for path in map(expanded, value):
+        matches = [] if path.exists() else sorted(glob.glob(str(path)))
+        paths += map(Path, matches or [path])
+    return paths
+
+
+def _require_keys(config: Path, allowed: Sequence[str]) -> None:
+    for key in read_config(config):
+        if key not in allowed:
+            raise GaitError(
+                f"{config} sets {key.replace('_', '-')}, which this command does not take; "
+                "remove it, or give this command a file of its own"
+            )
+
+
 def command(
-    *options: str, name: str | None = None, group: typer.Typer = app
+    *options: str, name: str | None = None, group: typer.Typer = app, in_config: Sequence[str] = ()
 ) -> Callable[[Any], Any]:
-    """Add a command whose `settings` argument is made from these shared options and `--config`."""
+    """Add a command whose `settings` argument is made from these shared options and `--config`.
+
+    The file may also set the keys `in_config`. Any other key would do nothing, and is refused.
+    """
 
     def add(function: Callable[..., Any]) -> Any:
         shared = (*options, "config")
 
         @wraps(function)
         def with_settings(**given: Any) -> Any:
-            return function(
-                settings=Settings.load(**{key: given.pop(key) for key in shared}), **given
-            )
+            given = {key: expanded(value) for key, value in given.items()}
+            config = given["config"]
+            settings = Settings.load(**{key: given.pop(key) for key in shared})
+            if config:
+                _require_keys(config, [*options, *in_config])
+            return function(settings=settings, **given)
 
         parameters = [
             p for p in inspect.signature(function).parameters.values() if p.name != "settings"

@@ -22,6 +22,14 @@ def say(text: str) -> None:
     print(printable(text))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def abridged(names: Sequence[str], most: int = 14) -> str:
+    return ", ".join(names if len(names) <= most else [*names[:5], "...", names[-1]])
+
+
 def print_table(table: Table) -> None:
     from rich.cells import cell_len
 

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from gaitid.arrays import Floats, Image, Ints
+from gaitid.errors import GaitError, notices
 from gaitid.features.layers import Layers
 from gaitid.features.learned import DIMENSIONS, Network
 from gaitid.features.strips import BANDS
@@ -48,11 +49,35 @@ def _release_freed_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def _hardware() -> tuple[str, bool]:
-    """The device, and whether bfloat16 is native to it: emulated, it is slower than float32."""
-    if torch.cuda.is_available():
-        return "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
-    return "cpu", torch.cpu._is_avx512_bf16_supported()
+def _cuda_fault() -> str | None:
+    """Why torch cannot train on a GPU. It also lists cards that it has no kernels for."""
+    if not torch.cuda.is_available():
+        return "torch finds no CUDA GPU"
+    try:
+        pixel = torch.ones(1, 1, 1, 1, device="cuda")
+        nn.functional.conv2d(pixel, pixel).sum().item()
+    except (RuntimeError, AssertionError) as error:
+        return f"torch cannot run on this GPU ({str(error).strip().splitlines()[0]})"
+    return None
+
+
+def choose_device(asked: str | None) -> str:
+    """The device that was asked for, or else a GPU that works, or else the CPU."""
+    if asked == "cpu":
+        return "cpu"
+    fault = _cuda_fault()
+    if fault and asked:
+        raise GaitError(f"{fault}; use --device cpu")
+    if fault and torch.cuda.is_available():
+        notices.warning(f"{fault}, so it trains on the CPU")
+    return "cpu" if fault else "cuda"
+
+
+def _has_bfloat16(device: str) -> bool:
+    """Is bfloat16 native to the device? Emulated, it is slower than float32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def _loss(bands: Tensor, centres: Tensor, identities: Tensor) -> Tensor:
@@ -78,14 +103,14 @@ def learning_rate(done: float) -> float:
 class _Learner(nn.Module):
     """The layers, and what only training needs: a centre per identity, and the optimiser."""
 
-    def __init__(self, walks: TrainingSet, seed: int) -> None:
+    def __init__(self, walks: TrainingSet, seed: int, device: str) -> None:
         super().__init__()
         views = int(walks.views.max()) + 1
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self.layers = Layers(WIDTHS, views, min(views, EXPERTS))
             self.centres = nn.Parameter(0.1 * torch.randn(BANDS, DIMENSIONS, walks.identities))
-        self.device, self.in_bfloat16 = _hardware()
+        self.device, self.in_bfloat16 = device, _has_bfloat16(device)
         self.to(self.device)
         self.optimiser = torch.optim.AdamW(self.parameters(), weight_decay=_DECAY, fused=True)
 
@@ -132,6 +157,7 @@ def train_network(
     minutes: float,
     seed: int,
     threads: int,
+    device: str,
     start: Checkpoint | None,
     save: Callable[[Checkpoint], None],
     tick: Callable[[float], None],
@@ -141,7 +167,7 @@ def train_network(
     The schedule follows the clock or the steps, whichever is further along.
     """
     _keep_freed_memory()
-    learner = _Learner(walks, seed)
+    learner = _Learner(walks, seed, device)
     step, seconds = (start.step, start.seconds) if start else (0, 0.0)
     if start:
         learner.restore(start.arrays)

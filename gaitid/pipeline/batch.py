@@ -14,7 +14,17 @@ from gaitid.datasets.walk import Dataset, Skipped, Walk
 from gaitid.errors import GaitError, RefusedWalk, UnusableWalk
 from gaitid.features.blocks import Blocks, extract_blocks
 from gaitid.features.learned import Network
-from gaitid.pipeline.cache import SHELVES, Shelf, cache_folder, cache_key, code_version, trim_cache
+from gaitid.pipeline.cache import (
+    SHELVES,
+    Owner,
+    Shelf,
+    cache_folder,
+    cache_key,
+    code_version,
+    owner_of,
+    trim_cache,
+)
+from gaitid.pipeline.passers_by import describe_pass, several_people
 from gaitid.pipeline.settings import Settings, matches_list, split_list
 from gaitid.pipeline.workers import Progress, run_all
 from gaitid.preprocessing.cleanup import CleanWalk, clean_masks
@@ -33,39 +43,57 @@ class Measured:
     quality: dict[str, Any]  # frames, broken, dropped, direction, cycle
 
 
-def open_dataset(path: str | os.PathLike[str], settings: Settings) -> Dataset:
-    """Find the walks, and keep those that `subjects`, `views` and `conditions` ask for."""
-    dataset = find_walks(path)
+def filtered(dataset: Dataset, settings: Settings) -> Dataset:
+    """Keep the walks that `subjects`, `views` and `conditions` ask for."""
+    walks = dataset.walks
     for field in ("subject", "view", "condition"):
         if wanted := getattr(settings, f"{field}s"):
-            present = list(dict.fromkeys(getattr(walk, field) for walk in dataset.walks))
+            present = list(dict.fromkeys(getattr(walk, field) for walk in walks))
             for item in split_list(wanted):
                 if not any(matches_list(label, item) for label in present):
-                    found = ", ".join(present[:12]) + ", ..." * (len(present) > 12)
+                    found = ", ".join(present if len(present) <= 12 else [*present[:12], "..."])
                     raise GaitError(
                         f"--{field}s {item} matches no walk; the data has: {found or 'none'}"
                     )
             kept = {label for label in present if matches_list(label, wanted)}
-            dataset.walks = [walk for walk in dataset.walks if getattr(walk, field) in kept]
-    return dataset
+            walks = [walk for walk in walks if getattr(walk, field) in kept]
+    if settings.background and not any(walk.source.kind == "video" for walk in walks):
+        raise GaitError("--background applies to video, and no clip was given; leave it out")
+    return replace(dataset, walks=walks)
+
+
+def open_dataset(path: str | os.PathLike[str], settings: Settings) -> Dataset:
+    """Find the walks under a path that the settings ask for."""
+    return filtered(find_walks(path), settings)
 
 
 class Stages:
-    """What a worker does with one walk. Each step gives a list, since a video holds many walks."""
+    """What a worker does with one walk. Each step gives a list, since a video holds many walks.
 
-    def __init__(self, settings: Settings, network: Network | None = None) -> None:
+    If `walks` are of several people, their names are labels. A clip that seems to show more than
+    one person is then unusable, since a passer-by would get the folder's name.
+    """
+
+    def __init__(
+        self, settings: Settings, network: Network | None = None, walks: Sequence[Walk] = ()
+    ) -> None:
         self.settings, self.network = settings, network
         self.network_digest = network and network.digest
+        self.labelled = len({walk.subject for walk in walks}) > 1
         # Read here, not in the worker, which may have been started under another environment.
         folder = None if settings.no_cache else cache_folder()
+        self.working_folder = os.getcwd()
         self.walks, self.features, self.networks = (Shelf(folder, name) for name in SHELVES)
         self.energy_images = settings.preset.blocks == ("gei",)
         if settings.background and not settings.background.is_file():
             raise GaitError(f"--background {settings.background} does not exist; check the path")
 
     def _walk_key(self, recording: Recording) -> str:
-        code = code_version("video", "datasets", "preprocessing")
+        code = code_version("datasets", "preprocessing")
         return cache_key(recording.digest, code, *self.settings.cleanup, self.energy_images)
+
+    def _owner(self, walk: Walk) -> Owner:
+        return owner_of(replace(walk, path=os.path.join(self.working_folder, walk.path)))
 
     def cleaned_passes(self, recording: Recording) -> Iterator[CleanWalk]:
         for one in recording.passes(self.energy_images):
@@ -78,27 +106,30 @@ class Stages:
 
     def clean(self, walk: Walk) -> list[CleanWalk]:
         recording = Recording(walk.source, self.settings.background)
-        return self._clean(recording, self._walk_key(recording))
+        return self._clean(walk, recording, self._walk_key(recording))
 
-    def _clean(self, recording: Recording, key: str) -> list[CleanWalk]:
-        if walks := self.walks.get(key, CleanWalk):
-            return walks
-        walks = list(self.cleaned_passes(recording))
-        self.walks.put(key, walks, compress=True)
-        return walks
+    def _clean(self, walk: Walk, recording: Recording, key: str) -> list[CleanWalk]:
+        passes = self.walks.get(key, CleanWalk)
+        if not passes:
+            passes = list(self.cleaned_passes(recording))
+            self.walks.put(key, passes, self._owner(walk), compress=True)
+        if self.labelled and len(passes) > 1 and several_people(list(map(describe_pass, passes))):
+            raise UnusableWalk("seems to show several people; cut the clip down to its walker")
+        return passes
 
     def measure(self, walk: Walk) -> list[Measured]:
         recording = Recording(walk.source, self.settings.background)
-        blocks, skeleton = self.settings.preset.blocks, self.settings.skeleton
         walk_key = self._walk_key(recording)
-        key = cache_key(walk_key, code_version("features"), blocks, skeleton, self.network_digest)
+        shaping = self.settings.preset.blocks, self.settings.skeleton, self.network_digest
+        checked = self.labelled and walk.source.kind == "video" and code_version("pipeline")
+        key = cache_key(walk_key, code_version("features"), *shaping, checked)
         if measured := self.features.get(key, Measured):
             return measured
         measured = [
             Measured(self.features_of(one), one.fingerprints, quality(one))
-            for one in self._clean(recording, walk_key)
+            for one in self._clean(walk, recording, walk_key)
         ]
-        self.features.put(key, measured)
+        self.features.put(key, measured, self._owner(walk))
         return measured
 
 

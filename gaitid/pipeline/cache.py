@@ -6,12 +6,13 @@ import shutil
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from platformdirs import user_cache_path
 
+from gaitid.datasets.walk import Walk
 from gaitid.errors import GaitError
-from gaitid.storage import DAMAGED, dumps, loads, write_whole
+from gaitid.storage import DAMAGED, dumps, loads, remove_abandoned, write_whole
 
 SHELVES = WALKS, FEATURES, NETWORKS = ("gaitid-walks", "gaitid-features", "gaitid-networks")
 _DEFAULT_LIMIT_GB = 10.0
@@ -33,12 +34,31 @@ def size_limit() -> int:
 def code_version(*stages: str) -> str:
     """A hash of the stages' source, so that no edit or upgrade can meet a stale entry."""
     package = Path(__file__).parent.parent
-    files = sorted(file for stage in stages for file in (package / stage).rglob("*.py"))
+    files = [package / "arrays.py", package / "choices.py"]
+    for stage in stages:
+        if not (package / stage).is_dir():
+            raise LookupError(f"gaitid has no folder {stage}")
+        files += sorted((package / stage).rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def cache_key(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:40]
+
+
+class Owner(NamedTuple):
+    """Whose walk a cache entry is, as hashes: the folder of people, and the name within it."""
+
+    folder: str
+    name: str
+
+
+def owner_of(walk: Walk) -> Owner:
+    parts = Path(os.path.abspath(walk.path)).parts
+    depth = next(
+        (n for n, part in enumerate(parts) if walk.subject in (part, part.split(".")[0])), -1
+    )
+    return Owner(cache_key(parts[:depth]), cache_key(walk.subject))
 
 
 class Shelf:
@@ -55,11 +75,11 @@ class Shelf:
                 return entry
         return None
 
-    def put(self, key: str, entry: Any, compress: bool = False) -> None:
+    def put(self, key: str, entry: Any, owner: Owner | None = None, compress: bool = False) -> None:
         if self.folder:
             with suppress(OSError):
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                write_whole(self.folder / key, dumps(entry, compress))
+                write_whole(self.folder / key, dumps(entry, compress, " ".join(owner or ())))
 
 
 def entries(shelf: str) -> list[tuple[float, int, str]]:
@@ -74,6 +94,8 @@ def entries(shelf: str) -> list[tuple[float, int, str]]:
 
 def trim_cache() -> None:
     """Remove the entries used longest ago, down to the limit. Networks cost most, and go last."""
+    for shelf in SHELVES:
+        remove_abandoned(cache_folder() / shelf)
     room = size_limit()
     newest_first = [
         *sorted(entries(NETWORKS), reverse=True),
@@ -82,7 +104,8 @@ def trim_cache() -> None:
     for _, size, path in newest_first:
         room -= size
         if room < 0:
-            Path(path).unlink(missing_ok=True)
+            with suppress(OSError):
+                os.unlink(path)
 
 
 def clear_cache() -> None:

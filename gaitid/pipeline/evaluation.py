@@ -10,8 +10,9 @@ import numpy as np
 
 from gaitid.arrays import Floats, Ints, Names
 from gaitid.classifiers.registry import require_capacity
+from gaitid.classifiers.strangers import stranger_folds
 from gaitid.datasets.walk import Dataset, Skipped, Walk, natural_order
-from gaitid.errors import GaitError
+from gaitid.errors import GaitError, notices
 from gaitid.pipeline.batch import open_dataset
 from gaitid.pipeline.matcher import Matcher
 from gaitid.pipeline.model import Model, fit_model, load_model
@@ -20,10 +21,13 @@ from gaitid.pipeline.protocols import Plan, make_plan
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable, chunks, measure_dataset
 from gaitid.pipeline.workers import Progress, no_progress
-from gaitid.threads import run_in_threads
+from gaitid.threads import run_in_threads, using_cores
 
 TOP = 5
 _IMPOSTOR_SAMPLES, _HISTOGRAM_BINS = 12, 1000
+_STRANGER_WALKS = 1000  # over all galleries: ten of them lie above a threshold at 1%
+# The others push rivals down when the right person is there, so their scores take no threshold.
+BY_DISTANCE = ("knn", "lmnn")
 Columns = dict[str, Any]
 
 
@@ -34,7 +38,8 @@ class Evaluation:
     It has a row per probe, gallery view and split. `subject`, `sequence`, `condition`,
     `probe_view` and `gallery_view` index the lists of names `subjects`, `sequences`, `conditions`
     and `views`. Each classifier has `top` (people, -1 for none), `top_scores`, `rank` (0 for
-    unranked), `own_score`, `rival_score`, and histograms of same-view scores.
+    unranked), `own_score`, `rival_score`, and histograms of same-view scores. `knn` and `lmnn`
+    also have `stranger_scores`: the best scores of people who were left out of the gallery.
     """
 
     settings: Settings
@@ -147,7 +152,7 @@ class _Run:
                 n: _reduce(s, matcher.people, subjects[rows], rng) for n, s in scores.items()
             }
 
-        for rows, results in run_in_threads(score, chunks(probes[usable]), self.settings.jobs):
+        for rows, results in run_in_threads(score, chunks(probes[usable])):
             self._add(rows, view, split, results)
         self._add(
             probes[~usable],
@@ -155,6 +160,23 @@ class _Run:
             split,
             dict.fromkeys(classifiers, _unscored(int((~usable).sum()))),
         )
+
+    def match_strangers(self, gallery: Ints, probes: Ints, turn: int, wanted: float) -> None:
+        """Enroll the gallery without some people, until `wanted` of their probes are scored."""
+        classifiers = [name for name in self.settings.classifiers if name in BY_DISTANCE]
+        subjects, folds = self.codes["subject"], stranger_folds(self.codes["subject"][gallery])
+        for fold in np.roll(np.arange(len(folds)), -turn) if classifiers else ():
+            rest = gallery[~folds[fold]]
+            strangers = probes[np.isin(subjects[probes], subjects[gallery[folds[fold]]])]
+            if wanted <= 0 or not len(strangers) or len(set(subjects[rest])) < 2:
+                continue
+            matcher = Matcher.enrol(
+                self.settings.preset, self.table.rows(rest), subjects[rest], classifiers, self.model
+            )
+            for rows in chunks(strangers):
+                for name, scores in matcher.scores(self.table.rows(rows)).items():
+                    self.columns[f"{name}.stranger_scores"].append(scores.max(1))
+            wanted -= len(strangers)
 
     def finish(self) -> Columns:
         scores = {name: np.concatenate(parts) for name, parts in self.columns.items()}
@@ -219,6 +241,11 @@ def evaluate_table(
             f"the model was trained on {len(known)} of the people to test, such as {known[0]}; "
             "leave them out with --subjects, or use --protocol cross-view"
         )
+    if model and (namesakes := sorted(plan.tested.intersection(model.subjects))):
+        notices.warning(
+            f"the model was trained on other walks, of people with names such as {namesakes[0]}; "
+            "if those are the people tested here, the figures are too high"
+        )
     training = np.flatnonzero([walk.subject in plan.training for walk in table.walks])
     if plan.training:
         model = fit_model(table, training, settings, progress, calibrate=False)
@@ -230,9 +257,17 @@ def evaluate_table(
         raise GaitError(
             f"too few usable walks are left to test two people{cause}; see gaitid check"
         )
-    for done, arguments in enumerate(galleries):
-        progress("Matching", done, len(galleries))
-        run.match(*arguments)
+    usable = [probes[probes < len(table.walks)] for _, probes, *_ in galleries]
+    if not any(map(len, usable)):
+        raise GaitError("none of the probes can be used, so there is no figure; see gaitid check")
+    views = run.codes["view"]
+    has_same_view = any(view in views[probes] for _, probes, view, _ in galleries)
+    with using_cores(settings.jobs):
+        for done, (gallery, probes, view, split) in enumerate(galleries):
+            progress("Matching", done, len(galleries))
+            run.match(gallery, probes, view, split)
+            chosen = usable[done][(views[usable[done]] == view) == has_same_view]
+            run.match_strangers(gallery, chosen, done, _STRANGER_WALKS / len(galleries))
     progress("Matching", len(galleries), len(galleries))
     absent = sorted(plan.tested - enrolled, key=natural_order)
     return Evaluation(settings, table, run.finish(), absent, model.subjects if model else [])
@@ -252,7 +287,9 @@ def evaluate(
     data: str | os.PathLike[str], settings: Settings | None = None, progress: Progress = no_progress
 ) -> Evaluation:
     """Run the whole pipeline on a data set, under the settings' protocol."""
-    model, settings = load_model(settings or Settings())
+    asked = settings or Settings()
+    asked.require_effect(trains=asked.protocol == "cross-view" and not asked.model)
+    model, settings = load_model(asked)
     dataset = open_dataset(data, settings)
     plan = make_plan(dataset.walks, dataset.layout, settings)
     _require_capacity(dataset, plan, settings)

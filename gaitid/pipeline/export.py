@@ -1,6 +1,7 @@
 """Write walks to disk: cleaned ones, and synthetic ones."""
 
 import os
+import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -10,29 +11,46 @@ import cv2
 from gaitid.datasets.synthetic import VIEWS, write_person
 from gaitid.datasets.walk import Skipped, Walk
 from gaitid.errors import GaitError, UnusableWalk, require_one_of
+from gaitid.outputs import require_replaceable, zip_comment
 from gaitid.pipeline.batch import Stages, damage_note, open_dataset, run_batch
-from gaitid.pipeline.settings import Settings, matches_list
+from gaitid.pipeline.settings import Settings, matches_list, split_list
 from gaitid.pipeline.workers import Progress, no_progress, run_all
-from gaitid.storage import pack, replacing, write_whole
+from gaitid.preprocessing.cleanup import CleanWalk
+from gaitid.storage import pack, remove_abandoned, replacing, write_whole
+
+_WRITER = "gaitid preprocess"
+_FOLDER_MARK = ".gaitid-cleaned"
+
+
+def _is_cleaned_walk(path: Path) -> bool:
+    if path.is_dir():
+        return all(re.fullmatch(r"[0-9]{5}\.png", file.name) for file in path.iterdir())
+    return zip_comment(path) == _WRITER
+
+
+def _write_images(walk: CleanWalk, place: Path) -> None:
+    with replacing(place, folder=True) as folder:
+        for index, frame in zip(walk.numbers, walk.frames, strict=True):
+            image = folder / f"{index + 1:05d}.png"
+            image.touch(0o600)
+            image.write_bytes(cv2.imencode(".png", frame)[1].data)
+        shutil.rmtree(place, ignore_errors=True)
+
+
+def _write_stack(walk: CleanWalk, place: Path) -> None:
+    arrays = {"frames": walk.frames, "numbers": walk.numbers, "broken": walk.broken}
+    metadata = {"direction": walk.direction, "cycle": walk.cycle}
+    write_whole(place, pack(arrays, metadata, compress=True, comment=_WRITER))
 
 
 def _write_clean(stages: Stages, out: Path, as_images: bool, walk: Walk) -> list[dict[str, int]]:
     passes = stages.clean(walk)
+    write, suffix = (_write_images, "") if as_images else (_write_stack, ".npz")
     for number, clean in enumerate(passes, 1):
-        sequence = walk.sequence + f"-pass{number}" * (len(passes) > 1)
-        place = out.joinpath(walk.subject, sequence, walk.view)
-        if as_images:
-            with replacing(place) as folder:
-                folder.mkdir()
-                for index, frame in zip(clean.numbers, clean.frames, strict=True):
-                    (folder / f"{index + 1:05d}.png").write_bytes(
-                        cv2.imencode(".png", frame)[1].data
-                    )
-                shutil.rmtree(place, ignore_errors=True)
-        else:
-            arrays = {"frames": clean.frames, "numbers": clean.numbers, "broken": clean.broken}
-            facts = {"direction": clean.direction, "cycle": clean.cycle}
-            write_whole(Path(f"{place}.npz"), pack(arrays, facts, compress=True))
+        sequence = f"{walk.sequence}-pass{number}" if len(passes) > 1 else walk.sequence
+        place = Path(f"{out.joinpath(walk.subject, sequence, walk.view)}{suffix}")
+        require_replaceable(place, _is_cleaned_walk, stages.settings.force)
+        write(clean, place)
     return [clean.dropped for clean in passes]
 
 
@@ -43,19 +61,30 @@ def preprocess(
     file_format: str = "npz",
     progress: Progress = no_progress,
 ) -> tuple[int, list[Skipped]]:
-    """Write cleaned walks as `out/subject/sequence/view`. Return the count and the skipped."""
+    """Clean every walk under a path, and write each as `out/subject/sequence/view`.
+
+    Args:
+        data: A folder or an archive of walks.
+        out: A new folder outside `data`, or one that this function wrote before.
+        settings: The filters and the cleanup. `force` allows a folder that holds other files.
+        file_format: `npz` for one stack of (frames, 64, 64) a walk, or `png` for its frames.
+        progress: Told the task, and how many of how many walks are done.
+
+    Returns:
+        The number of walks written, and what was skipped.
+    """
     settings, source, out = settings or Settings(), Path(data).resolve(), Path(out).absolute()
     require_one_of("format", file_format, ("npz", "png"))
     if out.resolve().is_relative_to(source):
         raise GaitError(f"{out} lies within the input; give a folder outside it")
+    if source.is_relative_to(out.resolve()):
+        raise GaitError(f"{out} holds the input, which could be overwritten; give a new folder")
     dataset = open_dataset(data, settings)
-    mark = out / ".gaitid-cleaned"
-    if (out.is_dir() and not mark.exists() and any(out.iterdir())) or source.is_relative_to(
-        out.resolve()
-    ):
-        raise GaitError(f"{out} holds other files, which could be overwritten; give a new folder")
-    write_whole(mark, b"")
-    step = partial(_write_clean, Stages(settings), out, file_format == "png")
+    remove_abandoned(out, deep=(out / _FOLDER_MARK).exists())
+    require_replaceable(out, lambda folder: (folder / _FOLDER_MARK).exists(), settings.force)
+    out.mkdir(0o700, parents=True, exist_ok=True)
+    (out / _FOLDER_MARK).touch(0o600)
+    step = partial(_write_clean, Stages(settings, walks=dataset.walks), out, file_format == "png")
     written, skipped = 0, list(dataset.skipped)
     for walk, result in run_batch(step, dataset.walks, settings, progress, "Cleaning walks"):
         if isinstance(result, UnusableWalk):
@@ -75,13 +104,15 @@ def synthesise(
     """Draw synthetic walkers, laid out as CASIA-B, with the settings' `views` and `seed`."""
     settings, dest = settings or Settings(), Path(dest).absolute()
     views = [view for view in VIEWS if matches_list(str(view), settings.views or "0-180")]
-    if subjects < 1 or not views:
+    asked = split_list(settings.views or "")
+    if subjects < 1 or not all(any(matches_list(str(v), item) for v in views) for item in asked):
         raise GaitError(
             f"--subjects must be 1 or more, and --views among {','.join(map(str, VIEWS))}"
         )
     if dest.exists() and (dest.is_file() or any(dest.iterdir())):
         raise GaitError(f"{dest} is not empty; give a new folder")
-    with replacing(dest) as folder:
+    remove_abandoned(dest.parent)
+    with replacing(dest, private=False, folder=True) as folder:
         draw = partial(write_person, folder, views=views, seed=settings.seed)
         for done, _ in enumerate(run_all(draw, range(1, subjects + 1), settings), 1):
             progress("Drawing synthetic walkers", done, subjects)

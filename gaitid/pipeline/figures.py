@@ -63,7 +63,14 @@ def accuracy(scores: Columns, right: Bools, rows: Bools) -> dict[str, Any]:
     return figures
 
 
+def _kind_of_views(scores: Columns, rows: Bools) -> str:
+    same = (scores["probe_view"] == scores["gallery_view"])[rows].all()
+    return "same_view" if same else "cross_view"
+
+
 def _error_rates(scores: Columns, classifier: str) -> dict[str, Any]:
+    if not scores[f"{classifier}.own_histogram"].any():
+        return {"equal_error_rate": None, "roc": {"false_accepts": [], "accepts": []}}
     false_accepts, accepts = (
         np.append(0, counts[::-1].cumsum()) / max(counts.sum(), 1)
         for counts in (scores[f"{classifier}.{kind}_histogram"] for kind in ("impostor", "own"))
@@ -80,16 +87,11 @@ def _classifier_figures(evaluation: Evaluation, classifier: str) -> dict[str, An
     scores, settings = evaluation.scores, evaluation.settings
     subjects, rank = scores["subjects"].tolist(), scores[f"{classifier}.rank"]
     right, same = rank == 1, same_view(scores)
-    # A probe's best wrong score is what it would get as a stranger, if scores are distances. The
-    # other classifiers push rivals down when the right person is there, which would flatter them.
-    by_distance = classifier in ("knn", "lmnn")
-    rivals = scores[f"{classifier}.rival_score"][same & (rank > 0)]
-    threshold = (
-        np.quantile(rivals, 1 - settings.false_accept_rate, method="higher")
-        if len(rivals)
-        else np.inf
-    )
-    accepted = right & (scores[f"{classifier}.own_score"] > threshold)
+    strangers = scores.get(f"{classifier}.stranger_scores")
+    accepted = None
+    if strangers is not None:
+        threshold = np.quantile(strangers, 1 - settings.false_accept_rate, method="higher")
+        accepted = right & (scores[f"{classifier}.own_score"] > threshold)
     untuned = ~np.array([matches_list(name, TRAINING_PEOPLE) for name in subjects])[
         scores["subject"]
     ]
@@ -103,8 +105,9 @@ def _classifier_figures(evaluation: Evaluation, classifier: str) -> dict[str, An
         own = conditions[names[code] or "all"] = accuracy(scores, right, rows)
         chosen = rows & same if (rows & same).any() else rows
         own["identified_at_false_accept_rate"] = (
-            percent(accepted[chosen].mean()) if by_distance else None
+            percent(accepted[chosen].mean()) if accepted is not None and same[rows].any() else None
         )
+        own["rank_curve_of"] = _kind_of_views(scores, chosen)
         ranks = np.arange(1, min(_RANKS, len(np.unique(scores["subject"]))) + 1)
         own["rank_curve"] = percent(
             ((rank[chosen, None] <= ranks) & (rank[chosen, None] > 0)).mean(0)
@@ -119,6 +122,7 @@ def _classifier_figures(evaluation: Evaluation, classifier: str) -> dict[str, An
     confusions = Counter(zip(truth[wrong].tolist(), predicted[wrong].tolist(), strict=True))
     return {
         "conditions": conditions,
+        "error_rates_of": _kind_of_views(scores, same),
         **_error_rates(scores, classifier),
         "hardest_people": [
             {"subject": subjects[p], "misses": misses[p], "probes": probes[p]} for p in hardest

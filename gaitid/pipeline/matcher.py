@@ -87,6 +87,15 @@ class PartSimilarity:
         return best if self.contrast is None else best @ self.contrast
 
 
+def require_finite(scores: Floats) -> Floats:
+    """NaN passes or fails a comparison by how that is written, so none may reach one."""
+    if not np.isfinite(scores).all():
+        raise GaitError(
+            "the scores are not numbers, so the model or gallery is damaged; restore it"
+        )
+    return scores
+
+
 def _profile(similarities: Floats) -> Floats:
     """A walk as the people whom it resembles most: an embedding free of view and clothing."""
     best = similarities.max(1, keepdims=True)
@@ -158,7 +167,8 @@ class Matcher:
     def scores(self, blocks: Blocks) -> dict[str, Floats]:
         """For each classifier, an array of (walks, people). Higher is more alike."""
         vectors, own = self._embed(blocks)
+        require_finite(vectors)
         return {
-            name: fitted.scores(vectors) if fitted else own
+            name: require_finite(fitted.scores(vectors) if fitted else own)
             for name, fitted in self.classifiers.items()
         }

@@ -12,10 +12,12 @@ import numpy as np
 from gaitid.arrays import Floats, Ints, Names
 from gaitid.choices import SELECTIONS
 from gaitid.classifiers.view_pairs import ViewPairs
-from gaitid.datasets.walk import Walk, natural_key
+from gaitid.datasets.walk import Walk
 from gaitid.errors import GaitError, require_one_of
 from gaitid.features.blocks import take
 from gaitid.features.learned import Network
+from gaitid.outputs import prepare_file, zip_comment
+from gaitid.pipeline.cache import owner_of
 from gaitid.pipeline.matcher import PartSimilarity
 from gaitid.pipeline.parts import cut_parts, part_owners, part_weights
 from gaitid.pipeline.preparation import Preparation
@@ -23,9 +25,11 @@ from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable
 from gaitid.pipeline.workers import Progress, no_progress
 from gaitid.storage import DAMAGED, flatten, pack, restore, unpack, write_whole
+from gaitid.threads import using_cores
 
 FORMAT = 2  # format 1 has no `network`
 MAX_VIEWS = 20
+_WRITER = "gaitid train"
 _GALLERY_SIZES = (1, 3, 8, 20, 60)
 
 
@@ -33,7 +37,7 @@ _GALLERY_SIZES = (1, 3, 8, 20, 60)
 class Model:
     settings: dict[str, Any]
     blocks: list[str]
-    origin: str  # the kind of data set, within which `subjects` name people
+    origin: str  # a hash of the folder within which `subjects` name people
     subjects: list[str]
     fingerprints: Ints  # one frame of each training walk, to know the people under other names
     preparation: Preparation
@@ -45,24 +49,28 @@ class Model:
         return settings.adopting(self.settings, "the model was trained")
 
     def known_people(self, table: FeatureTable) -> list[str]:
-        """The table's people whom this model was trained on, by name or by their pixels."""
-        names = (
-            {natural_key(name) for name in self.subjects} if table.origin == self.origin else set()
-        )
-        prints = set(self.fingerprints.tolist())
+        """The table's people whom this model was trained on: by their pixels, or their folder.
+
+        A name alone says nothing, since every data set has a person 001.
+        """
+        fingerprints, names = set(self.fingerprints.tolist()), set(self.subjects)
         return sorted(
             {
                 walk.subject
-                for walk, own in zip(table.walks, table.fingerprints, strict=True)
-                if natural_key(walk.subject) in names or not prints.isdisjoint(own.tolist())
+                for walk, frames in zip(table.walks, table.fingerprints, strict=True)
+                if not fingerprints.isdisjoint(frames.tolist())
+                or (walk.subject in names and owner_of(walk).folder == self.origin)
             }
         )
 
     def to_bytes(self) -> bytes:
-        arrays, facts = flatten(self)
-        return pack(arrays, {"kind": "gaitid model", "format": FORMAT, "model": facts})
+        arrays, metadata = flatten(self)
+        header = {"kind": "gaitid model", "format": FORMAT, "model": metadata}
+        return pack(arrays, header, comment=_WRITER)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], force: bool = False) -> None:
+        """Write the model, for its owner alone to read. Only `force` replaces another file."""
+        prepare_file(Path(path), is_model_file, force)
         write_whole(Path(path), self.to_bytes())
 
     @classmethod
@@ -76,6 +84,8 @@ class Model:
                     f"{name} is from a newer gaitid (model format {facts['format']}); upgrade "
                     "gaitid"
                 )
+            if any(np.isnan(array).any() for array in arrays.values()):
+                raise ValueError
             return restore(facts["model"], arrays, (cls, Preparation, ViewPairs, Network))
         except (*DAMAGED, TypeError):
             raise GaitError(
@@ -87,6 +97,10 @@ class Model:
         if not Path(path).is_file():
             raise GaitError(f"there is no model at {path}; make one with gaitid train")
         return cls.from_bytes(Path(path).read_bytes(), path)
+
+
+def is_model_file(path: Path) -> bool:
+    return zip_comment(path) == _WRITER
 
 
 def _stranger_scores(
@@ -165,7 +179,7 @@ def fit_model(
     model = Model(
         settings=settings.shaping_features(),
         blocks=list(blocks),
-        origin=table.origin,
+        origin=owner_of(table.walks[rows[0]]).folder,
         subjects=subjects.tolist(),
         fingerprints=np.array([table.fingerprints[row].min() for row in rows]),
         preparation=Preparation.fit(method, blocks, people),
@@ -173,7 +187,9 @@ def fit_model(
         stranger_scores=np.empty(0),
         network=table.network,
     )
-    if method.by_parts:
+    if not method.by_parts:
+        return model
+    with using_cores(settings.jobs):
         parts = cut_parts(model.preparation.apply(blocks))
         model.pairs = ViewPairs.fit(
             parts,

@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 from joblib import cpu_count
 
-from gaitid.arrays import Image
+from gaitid.arrays import Image, Ints
 from gaitid.choices import DEFAULT_MINUTES
 from gaitid.datasets.walk import Walk, natural_order
 from gaitid.errors import UnusableWalk
@@ -22,31 +22,36 @@ from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.workers import LONG_TASK, Progress
 
 
-def _inputs(stages: Stages, walk: Walk) -> list[Image]:
-    return [network_input(clean.frames) for clean in stages.clean(walk)]
+def _inputs(stages: Stages, walk: Walk) -> list[tuple[Image, int]]:
+    """Each pass as the network sees it, and one fingerprint by which to know it."""
+    return [(network_input(one.frames), int(one.fingerprints.min())) for one in stages.clean(walk)]
 
 
 def _gather(
     walks: Sequence[Walk], stages: Stages, progress: Progress, file: IO[bytes]
-) -> tuple[TrainingSet, str]:
-    """Write the frames to a file, so that their size is not the memory's. Also give their hash."""
-    digest, lengths, usable = hashlib.sha256(), [], []
+) -> tuple[TrainingSet, str, Ints]:
+    """Write the frames to a file, so that their size is not the memory's.
+
+    Also give their hash, and a fingerprint of each walk.
+    """
+    digest, lengths, usable, fingerprints = hashlib.sha256(), [], [], []
     step = partial(_inputs, stages)
-    for walk, frames in run_batch(step, walks, stages.settings, progress, "Cleaning walks"):
-        if not isinstance(frames, UnusableWalk):  # measuring meets it again, and lists it
+    for walk, result in run_batch(step, walks, stages.settings, progress, "Cleaning walks"):
+        if not isinstance(result, UnusableWalk):  # measuring meets it again, and lists it
+            frames, fingerprint = result
             file.write(frames.data)
             digest.update(frames.data)
             lengths.append(len(frames))
             usable.append(walk)
+            fingerprints.append(fingerprint)
     require_trainable(usable, stages.settings)
     file.flush()
     people = np.unique([walk.subject for walk in usable], return_inverse=True)[1]
     order = sorted({walk.view for walk in usable}, key=natural_order)
     views = np.array([order.index(walk.view) for walk in usable])
     mapped = np.asarray(np.memmap(file, np.uint8, "r")).reshape(-1, 64, 48)
-    return TrainingSet(mapped, np.array(lengths), people, views), cache_key(
-        digest.hexdigest(), lengths, people.tolist(), views.tolist()
-    )
+    key = cache_key(digest.hexdigest(), lengths, people.tolist(), views.tolist())
+    return TrainingSet(mapped, np.array(lengths), people, views), key, np.array(fingerprints)
 
 
 def fit_network(walks: Sequence[Walk], settings: Settings, progress: Progress) -> Network | None:
@@ -54,18 +59,25 @@ def fit_network(walks: Sequence[Walk], settings: Settings, progress: Progress) -
     if "learned" not in settings.preset.blocks or not walks:
         return None
     require_torch()
-    from gaitid.learning.training import Checkpoint, train_network
+    from gaitid.learning.training import Checkpoint, choose_device, train_network
 
-    stages, minutes = Stages(settings), settings.minutes or DEFAULT_MINUTES
+    device = choose_device(settings.device)
+    stages, minutes = Stages(settings, walks=walks), settings.minutes or DEFAULT_MINUTES
     with tempfile.TemporaryFile() as file:
-        training_set, digest = _gather(walks, stages, progress, file)
+        training_set, digest, fingerprints = _gather(walks, stages, progress, file)
         key = cache_key(digest, code_version("features", "learning"), minutes, settings.seed)
+        stored = stages.networks.get(key, Checkpoint)
+
+        def save(checkpoint: Checkpoint) -> None:
+            stages.networks.put(key, {"checkpoint": checkpoint, "fingerprints": fingerprints})
+
         return train_network(
             training_set,
             minutes,
             settings.seed,
             settings.jobs or cpu_count(),
-            stages.networks.get(key, Checkpoint),
-            partial(stages.networks.put, key),
+            device,
+            stored["checkpoint"] if stored else None,
+            save,
             lambda done: progress(LONG_TASK, int(100 * done), 100),
         )

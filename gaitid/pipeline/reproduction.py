@@ -58,7 +58,7 @@ def _frame_leak(
     """Classify single frames by their nearest neighbour, split by walk and then by frame."""
     dataset = side_view(open_dataset(data, settings))
     plan = make_plan(dataset.walks, dataset.layout, settings)
-    step = partial(_frame_numbers, Stages(settings))
+    step = partial(_frame_numbers, Stages(settings, walks=dataset.walks))
     batch = run_batch(step, dataset.walks, settings, progress, "Measuring frames")
     measured = [(walk, own) for walk, own in batch if not isinstance(own, UnusableWalk)]
     width = min(own.shape[1] for _, own in measured)

@@ -1,5 +1,6 @@
 """Every option in one place, checked once, from the command line, a TOML file or Python."""
 
+import os
 import re
 import tomllib
 from dataclasses import asdict, dataclass, fields, replace
@@ -45,15 +46,20 @@ class Settings:
     scheduler: str | None = None
     no_cache: bool = False
     minutes: float | None = None
+    device: str | None = None
+    force: bool = False
 
     def __post_init__(self) -> None:
         for item in fields(self):
             object.__setattr__(
                 self, item.name, _typed(item.name, getattr(self, item.name), item.type)
             )
+        if self.background:  # a worker may run in another folder
+            object.__setattr__(self, "background", self.background.absolute())
         require_one_of("method", self.method, choices.METHODS)
         require_one_of("protocol", self.protocol, choices.PROTOCOLS)
         require_one_of("skeleton", self.skeleton, choices.SKELETONS)
+        require_one_of("device", self.device or "cpu", choices.DEVICES)
         for block in split_list(self.blocks or ""):
             require_one_of("block", block, choices.BLOCKS)
         for name in self.classifiers or [""]:
@@ -71,6 +77,21 @@ class Settings:
             if not valid:
                 option = name.replace("_", "-")
                 raise GaitError(f"--{option} must be {allowed}, not {getattr(self, name)}")
+
+    def require_effect(self, trains: bool = False) -> None:
+        """Refuse an option that the others leave with nothing to do. `trains`: a model is made."""
+        blocks = set(self.preset.blocks)
+        selectable = blocks - {"strips", "learned"} if self.preset.by_parts else blocks
+        if self.keep and self.select == "none":
+            raise GaitError("--keep does nothing with --select none; leave one of them out")
+        if self.preset.select != "none" and not selectable:
+            raise GaitError("--select and --keep do not apply to these blocks; leave them out")
+        for option in ("minutes", "device"):
+            if getattr(self, option) and not (trains and "learned" in blocks):
+                raise GaitError(
+                    f"--{option} applies only where the network of --method net is trained; "
+                    "leave it out"
+                )
 
     @property
     def classifiers(self) -> list[str]:
@@ -165,7 +186,7 @@ def read_config(path: Path) -> dict[str, Any]:
     for key, value in values.items():
         require_one_of(f"key in {path}:", key, [item.name for item in fields(Settings)])
         if key in ("model", "partition", "background") and isinstance(value, str):
-            values[key] = path.parent / value
+            values[key] = path.parent / os.path.expanduser(value)
     return values
 
 

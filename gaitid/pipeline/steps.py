@@ -31,7 +31,8 @@ def read_walks(
     settings = settings or Settings()
     dataset = open_dataset(data, settings)
     cleaned, walks = [], []
-    for walk, result in run_batch(Stages(settings).clean, dataset.walks, settings, no_progress, ""):
+    stages = Stages(settings, walks=dataset.walks)
+    for walk, result in run_batch(stages.clean, dataset.walks, settings, no_progress, ""):
         if isinstance(result, UnusableWalk):
             dataset.skipped.append(Skipped(walk.path, str(result)))
         else:

@@ -62,7 +62,7 @@ def check(
     settings = settings or Settings()
     dataset = open_dataset(data, settings)
     problems, totals = list(dataset.skipped), Counter[str]()
-    step = partial(_qualities, Stages(settings))
+    step = partial(_qualities, Stages(settings, walks=dataset.walks))
     for walk, result in run_batch(step, dataset.walks, settings, progress, "Reading walks"):
         if isinstance(result, UnusableWalk):
             problems.append(Skipped(walk.path, str(result)))

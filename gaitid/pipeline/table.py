@@ -82,7 +82,7 @@ def measure_dataset(
         files = {
             name: stack.enter_context(tempfile.TemporaryFile()) for name in settings.preset.blocks
         }
-        step = Stages(settings, network).measure
+        step = Stages(settings, network, dataset.walks).measure
         for walk, result in run_batch(step, dataset.walks, settings, progress, "Measuring walks"):
             if isinstance(result, UnusableWalk):
                 table.unusable.append(walk)

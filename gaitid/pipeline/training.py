@@ -19,6 +19,7 @@ def train(
 ) -> Model:
     """Learn a model from every walk under a path, or from a partition file's training people."""
     settings = settings or Settings()
+    settings.require_effect(trains=True)
     dataset = open_dataset(data, settings)
     if settings.partition:
         training, _ = read_partition(settings.partition, {walk.subject for walk in dataset.walks})

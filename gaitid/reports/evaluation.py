@@ -5,6 +5,7 @@ from typing import Any
 
 from gaitid.pipeline.evaluation import Evaluation
 from gaitid.pipeline.figures import summarise
+from gaitid.pipeline.settings import split_list
 from gaitid.reports.document import Cell, Headline, Report, Section, Table, show
 from gaitid.reports.files import predictions_csv, write_results
 from gaitid.reports.plots import line_chart
@@ -122,7 +123,11 @@ def _views(results: Results) -> Section:
 
 def _curves(results: Results) -> Section:
     first, rate = next(iter(results["classifiers"])), results["settings"]["false_accept_rate"]
-    ranks = {f"{n}, {c}": own["rank_curve"] for n, c, own in _each(results)}
+    kind = _KINDS[results["classifiers"][first]["error_rates_of"]]
+    ranks = {
+        f"{n}, {c}, {_KINDS[own['rank_curve_of']]}": own["rank_curve"]
+        for n, c, own in _each(results)
+    }
     shown = {
         label: (range(1, len(y) + 1), y)
         for label, y in ranks.items()
@@ -146,29 +151,27 @@ def _curves(results: Results) -> Section:
     return Section(
         "Ranks and errors",
         [
+            line_chart("Rank curve (CMC)", ("Rank", "Found within that rank (%)"), shown),
             line_chart(
-                "Rank curve (CMC), same view", ("Rank", "Found within that rank (%)"), shown
-            ),
-            line_chart(
-                "ROC, same view, all conditions",
+                f"ROC, {kind}, all conditions",
                 ("False accepts (%)", "True accepts (%)"),
                 roc,
                 log_x=True,
             ),
             f"To be identified, a probe must rank first and pass the score that only {rate:.1%} of "
-            "probes reach against a wrong person. That threshold is set afterwards, on these "
-            "probes. It applies to nearest neighbours only: SVM and RVM scores depend on who else "
-            "is enrolled, which also lowers their equal error rate.",
+            "strangers reach. The strangers are tested people, with the gallery fitted again "
+            "without them. It applies to nearest neighbours only: SVM and RVM scores depend on "
+            "who else is enrolled, which also lowers their equal error rate.",
             Table(
                 "error-rates",
-                f"Equal error rate, and identification at {rate:.1%} false accepts (%)",
+                f"Equal error rate, and identification at {rate:.1%} false accepts, {kind} (%)",
                 ["Classifier", "Equal error rate", *(f"Identified: {c}" for c in conditions)],
                 rates,
             ),
             Table(
                 "rank-curve",
                 "Rank curves as numbers",
-                ["Classifier, condition", *map(str, range(1, longest + 1))],
+                ["Classifier, condition, views", *map(str, range(1, longest + 1))],
                 [[k, *y] for k, y in ranks.items()],
                 folded=True,
             ),
@@ -178,8 +181,9 @@ def _curves(results: Results) -> Section:
 
 def _mistakes(results: Results) -> Section:
     name, own = next(iter(results["classifiers"].items()))
+    name = f"{name}, {_KINDS[own['error_rates_of']]}"
     if not own["hardest_people"]:
-        return Section("Mistakes", [f"In the same view, {name} made no mistake."])
+        return Section("Mistakes", [f"No mistake ({name})."])
     hardest, confusions = (
         [list(row.values()) for row in own[key]] for key in ("hardest_people", "confusions")
     )
@@ -238,6 +242,17 @@ def closing_sections(results: Results) -> list[Section]:
     ]
 
 
+def _repeats(settings: Results) -> str:
+    """Matching by parts leaves the other classifiers next to nothing to decide."""
+    others = [name for name in split_list(settings["classifier"]) if name != "knn"]
+    if not settings["preset"]["by_parts"] or not others:
+        return ""
+    return (
+        f" Under {settings['method']}, {' and '.join(others)} only repeat knn: they classify its "
+        "scores, and are not independent results."
+    )
+
+
 def evaluation_report(results: Results) -> Report:
     settings, trained = results["settings"], len(results["people_trained_on"])
     accuracy = Section(
@@ -252,7 +267,8 @@ def evaluation_report(results: Results) -> Report:
         f"Gait recognition on {data_label(results['data'])}",
         f"Method {settings['method']}, protocol {settings['protocol']}, "
         f"{results['people_tested']} people tested"
-        + (f", with a model trained on {trained} others." if trained else "."),
+        + (f", with a model trained on {trained} others." if trained else ".")
+        + _repeats(settings),
         [
             accuracy,
             *([_views(results)] if len(results["views"]) > 1 else []),
@@ -264,7 +280,7 @@ def evaluation_report(results: Results) -> Report:
     )
 
 
-def write_evaluation(evaluation: Evaluation, out: str | Path) -> Report:
+def write_evaluation(evaluation: Evaluation, out: str | Path, force: bool = False) -> Report:
     """Write results.json, report.html, scores.npz, predictions.csv and the tables as CSV."""
     results = summarise(evaluation)
     report = evaluation_report(results)
@@ -272,5 +288,5 @@ def write_evaluation(evaluation: Evaluation, out: str | Path) -> Report:
         "scores.npz": pack(evaluation.scores, compress=True),
         "predictions.csv": predictions_csv(evaluation.scores, evaluation.settings.classifiers),
     }
-    write_results(Path(out), report, results, extra)
+    write_results(Path(out), "evaluate", report, results, extra, force or evaluation.settings.force)
     return report

@@ -15,6 +15,7 @@ from gaitid.datasets.walk import Source
 from gaitid.errors import GaitError, require_one_of
 from gaitid.features.parts import PARTS, Pose, measure_pose
 from gaitid.features.symmetry import symmetry_signature
+from gaitid.outputs import prepare_file
 from gaitid.pipeline.batch import open_dataset
 from gaitid.pipeline.settings import Settings
 from gaitid.preprocessing.cleanup import CleanWalk, clean_masks
@@ -24,7 +25,20 @@ from gaitid.reports.plots import COLOURS, drawing
 from gaitid.storage import replacing
 
 _ROWS = 3
+_WRITER = "Drawn by gaitid inspect"
+_SIGNATURES: dict[str, Any] = {
+    **{suffix: {"metadata": {"Title": _WRITER}} for suffix in (".png", ".svg", ".pdf")},
+    ".jpg": {"pil_kwargs": {"comment": _WRITER}},
+}
+_SIGNATURE_BYTES = 2**16  # a PDF has it near its end, and the others near their start
 _STAGES = ("Raw frame", "Blobs", "Aligned", "DEI", "FDEI", "Repaired", "Skeleton and angles")
+
+
+def _is_inspection(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(_SIGNATURE_BYTES)
+        file.seek(max(path.stat().st_size - _SIGNATURE_BYTES, 0))
+        return _WRITER.encode() in start + file.read()
 
 
 def _masks(source: Source, settings: Settings) -> Any:
@@ -84,7 +98,8 @@ def inspect_walk(
     The frames are the most repaired of each third of the walk. A video shows its first pass.
     """
     settings, out = settings or Settings(), Path(out)
-    require_one_of("picture type", out.suffix.lower(), (".png", ".svg", ".pdf", ".jpg"))
+    require_one_of("picture type", out.suffix.lower(), _SIGNATURES)
+    prepare_file(out, _is_inspection, settings.force)
     dataset = open_dataset(path, settings)
     if len(dataset.walks) > 1:
         raise GaitError(
@@ -144,4 +159,4 @@ def inspect_walk(
             fontsize=12,
         )
         with replacing(out) as scratch:
-            canvas.savefig(scratch, dpi=90)
+            canvas.savefig(scratch, dpi=90, **_SIGNATURES[out.suffix.lower()])

@@ -46,7 +46,7 @@ def answer(
     best = np.argsort(-scores, kind="stable")[:CANDIDATES]
     candidates = [Candidate(str(matcher.people[n]), round(float(scores[n]), 4)) for n in best]
     name, score = candidates[0]
-    if score < level:
+    if not score >= level:  # so written that NaN gets no name
         return Identification(
             path, "unknown", "nobody reaches the threshold", None, level, candidates, sample.clip
         )

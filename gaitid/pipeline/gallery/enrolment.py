@@ -3,18 +3,13 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations, groupby
+from itertools import groupby
 from typing import NamedTuple
-
-import numpy as np
 
 from gaitid.datasets.walk import Skipped
 from gaitid.errors import GaitError
-from gaitid.features.strips import strip_distance
 from gaitid.pipeline.gallery.samples import Found, Sample
-
-_OTHER_CLOTHES = 35  # grey levels, in any band but the feet's, where shadows interfere
-_OTHER_WALKER = 2.3  # times the difference between the two halves of one pass
+from gaitid.pipeline.passers_by import several_people
 
 
 class Entry(NamedTuple):
@@ -40,25 +35,13 @@ def tidy_name(name: str) -> str:
     return tidy
 
 
-def _unlike(a: Sample, b: Sample) -> bool:
-    """Are these passes of one clip two people: there at once, dressed unlike, or walking unlike?"""
-    if a.clip["start"] <= b.clip["end"] and b.clip["start"] <= a.clip["end"]:
-        return True
-    if a.fault or b.fault:
-        return False
-    if np.abs(a.clip["colours"] - b.clip["colours"])[:-1].max() > _OTHER_CLOTHES:
-        return True
-    usual = (a.unevenness + b.unevenness) / 2
-    return strip_distance(a.blocks["strips"], b.blocks["strips"]) > _OTHER_WALKER * usual
-
-
 def _one_walker(path: str, passes: list[Sample], tracks: Sequence[int]) -> list[Sample]:
     listing = ", ".join("{track} (frames {start}-{end})".format(**one.clip) for one in passes)
     if absent := set(tracks) - {one.clip["track"] for one in passes}:
         raise GaitError(f"{path} has no track {min(absent)}; its tracks are {listing}")
     if tracks:
         return [one for one in passes if one.clip["track"] in tracks]
-    if any(_unlike(a, b) for a, b in combinations(passes, 2)):
+    if several_people([one.look for one in passes if one.look]):
         raise GaitError(f"{path} seems to show several people; pick with --track among {listing}")
     return passes
 

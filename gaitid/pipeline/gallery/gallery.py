@@ -2,25 +2,28 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 import numpy as np
 
 from gaitid.arrays import Ints, Names
 from gaitid.classifiers.gallery_projection import GalleryProjection
 from gaitid.classifiers.view_pairs import ViewPairTemplates
-from gaitid.errors import GaitError
+from gaitid.errors import GaitError, notices
 from gaitid.features.blocks import Blocks
 from gaitid.pipeline.batch import Stages
-from gaitid.pipeline.cache import clear_cache, code_version
+from gaitid.pipeline.cache import cache_folder, code_version
+from gaitid.pipeline.erasure import erase_walks
 from gaitid.pipeline.gallery.answers import Identification, answer
-from gaitid.pipeline.gallery.enrolment import Enrolment, choose_entries, tidy_name
+from gaitid.pipeline.gallery.connection import CannotWrite, DamagedGallery, compact, create_file
+from gaitid.pipeline.gallery.enrolment import Enrolment, Entry, choose_entries, tidy_name
 from gaitid.pipeline.gallery.samples import Input, read_samples
-from gaitid.pipeline.gallery.store import CannotWrite, Store, compact, create_file, transaction
+from gaitid.pipeline.gallery.store import EnrolledWalk, Store, discard_derived, transaction
 from gaitid.pipeline.gallery.threshold import Threshold
 from gaitid.pipeline.gallery.trial import GalleryTrial, try_gallery
 from gaitid.pipeline.matcher import Matcher, PartSimilarity
@@ -28,8 +31,7 @@ from gaitid.pipeline.model import Model, load_model
 from gaitid.pipeline.preparation import Preparation
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.workers import Progress, no_progress
-from gaitid.preprocessing.cleanup import CleanWalk
-from gaitid.storage import dumps, loads
+from gaitid.threads import using_cores
 
 _FITTED_TYPES = (
     Matcher,
@@ -39,13 +41,11 @@ _FITTED_TYPES = (
     ViewPairTemplates,
     Threshold,
 )
+Result = TypeVar("Result")
 
 
-class EnrolledWalk(NamedTuple):
-    id: int
-    person: str
-    frames: int
-    source: str
+def _features_version() -> str:
+    return code_version("preprocessing", "features")
 
 
 class Gallery:
@@ -61,155 +61,160 @@ class Gallery:
         settings: Settings | None = None,
         progress: Progress = no_progress,
     ) -> None:
-        self.path, self.progress = Path(path), progress
-        self._asked = self.settings = replace(settings or Settings(), no_cache=True)
+        self.path, self.progress = Path(path).absolute(), progress
+        self._asked = replace(settings or Settings(), no_cache=True)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self.settings = self._asked
         self._model: Model | None = None
-        self._revision: str | None = None
+        self._stored_revision: str | None = None
+        self._revision = ""
         self._fitted: tuple[Matcher, Threshold] | None = None
 
-    def _open(self, store: Store) -> None:
-        """Catch up with the file, which another process may have changed."""
-        revision = store.fact("revision")
-        if revision and revision != self._revision:
-            content = store.fact("model")
-            self._model = (
-                Model.from_bytes(content, f"the model in {self.path}") if content else None
-            )
-            self.settings = self._asked.adopting(
-                json.loads(store.fact("settings")), "the gallery was made"
-            )
-            self._fitted = None
-        self._revision = revision
+    def _catch_up(self, store: Store) -> None:
+        """Follow the file, which another process may have changed."""
+        if store.is_new:
+            self._start_afresh()
+        elif (stored := store.metadata("revision")) is None or stored != self._stored_revision:
+            self._revision, self._fitted = store.verified_revision(), None
+            content, self._model = store.metadata("model"), None
+            if content is not None:
+                self._model = Model.from_bytes(content, f"the model in {self.path}")
+            self.settings = self._asked.adopting(store.settings(), "the gallery was made")
+            self._stored_revision = stored
+
+    def _change(self, work: Callable[[Store], Result], wait: bool = True) -> Result:
+        """Do the work in one transaction. Damage to derived data is mended on the way."""
+        with suppress(DamagedGallery), transaction(self.path, write=True, wait=wait) as store:
+            return work(store)
+        discard_derived(self.path)
+        with transaction(self.path, write=True) as store:
+            return work(store)
 
     def _stages(self) -> Stages:
         return Stages(self.settings, self._model.network if self._model else None)
 
-    def _founding_facts(self) -> dict[str, Any]:
-        facts: dict[str, Any] = {}
+    def _founding_metadata(self) -> dict[str, Any]:
+        metadata: dict[str, Any] = {}
         if self._asked.model:
             self._model, self.settings = load_model(self._asked)
-            facts["model"] = self._asked.model.read_bytes()
+            metadata["model"] = self._asked.model.read_bytes()
         if not self.settings.preset.by_parts or "strips" not in self.settings.preset.blocks:
             raise GaitError(
                 f"a gallery needs a method that can tell strangers, and {self.settings.method} "
                 "cannot; use fused or net"
             )
-        return facts | {"settings": json.dumps(self.settings.shaping_features())}
+        return metadata | {"settings": json.dumps(self.settings.shaping_features())}
 
     def enroll(
         self, *walks: Input, name: str | None = None, tracks: Sequence[int] = ()
     ) -> Enrolment:
         """Add walks, all or none. Without `name`, each first-level folder of a path is a person."""
+        self._asked.require_effect()
         if self.path.exists():
             with transaction(self.path) as store:
-                self._open(store)
-        founding = self._founding_facts() if not self._revision or self._asked.model else None
+                self._catch_up(store)
+        else:
+            self._start_afresh()
+        founding = self._founding_metadata() if not self._revision or self._asked.model else None
         samples = read_samples(walks, self._stages(), True, self.progress)
         entries, skipped = choose_entries(samples, name, tracks)
-        result = Enrolment(skipped=skipped)
-        create_file(self.path)
-        with transaction(self.path, write=True) as store:
-            if store.is_new:
-                store.create(founding or {})
-            elif founding and any(
-                store.fact(key) != founding.get(key) for key in ("model", "settings")
-            ):
-                raise GaitError(
-                    f"{self.path} was made with another model or other settings; leave them out, "
-                    "or start a new gallery"
-                )
-            for person, source, sample in entries:
-                owner = store.run(
-                    "SELECT person FROM walks WHERE digest = ?", (sample.digest,)
-                ).fetchone()
-                if owner is None:
-                    values = person, source, sample.frames, sample.digest, sample.silhouettes
-                    walk = (
-                        store.run(
-                            "INSERT INTO walks VALUES (NULL, ?, ?, ?, ?, ?)", values
-                        ).lastrowid
-                        or 0
-                    )
-                    store.run(
-                        "INSERT INTO features VALUES (?, ?, ?)",
-                        (walk, code_version("features"), dumps(sample.blocks)),
-                    )
-                    result.added.append((walk, person, source))
-                elif owner[0] == person:
-                    result.already_there.append(source)
-                else:
-                    raise GaitError(
-                        f"{source} is enrolled already, as {owner[0]}; forget that walk first"
-                    )
-            if result.added:
-                store.mark_changed()
+        if founding:
+            create_file(self.path)
+        result = self._change(partial(self._add, entries, founding))
+        result.skipped = skipped
         entries.clear()
         self._ready()
         return result
 
-    def _features(self, store: Store) -> tuple[Blocks, Names, Ints]:
-        """Every walk's features. Those from other code are measured again from the silhouettes."""
-        enrolled, stages = self._walks(store), self._stages()
+    def _add(
+        self, entries: list[Entry], founding: dict[str, Any] | None, store: Store
+    ) -> Enrolment:
+        if store.is_new and not founding:
+            raise GaitError(f"{self.path} was emptied while the walks were read; enroll them again")
+        if store.is_new and founding:
+            store.create(founding)
+        elif founding and any(store.metadata(k) != founding.get(k) for k in ("model", "settings")):
+            raise GaitError(
+                f"{self.path} was made with another model or other settings; leave them out, "
+                "or start a new gallery"
+            )
+        result, enrolled_as = Enrolment(), store.people_by_digest()
+        for person, source, sample in entries:
+            if sample.digest not in enrolled_as:
+                walk = store.add_walk(
+                    person, source, sample.frames, sample.digest, sample.silhouettes
+                )
+                store.save_features(walk, _features_version(), sample.blocks)
+                enrolled_as[sample.digest] = person
+                result.added.append((walk, person, source))
+            elif enrolled_as[sample.digest] == person:
+                result.already_there.append(source)
+            else:
+                raise GaitError(
+                    f"{source} is enrolled already, as {enrolled_as[sample.digest]}; forget that "
+                    "walk first"
+                )
+        if result.added:
+            store.mark_changed()
+        return result
+
+    def _features(self, store: Store) -> tuple[Blocks, Names, Ints, list[int]]:
+        """Every walk's features, person and id; and the rows that had to be measured again."""
+        enrolled, stages = store.walks(), self._stages()
         if not enrolled:
             raise GaitError(f"nobody is enrolled in {self.path}; add people with gaitid enroll")
         blocks: Blocks = {}
+        remeasured = []
         for row, walk in enumerate(enrolled):
-            stored = store.run(
-                "SELECT blocks FROM features WHERE walk = ? AND version = ?",
-                (walk.id, code_version("features")),
-            ).fetchone()
-            if stored:
-                own = loads(stored[0])
-            else:
-                (content,) = store.run(
-                    "SELECT silhouettes FROM walks WHERE id = ?", (walk.id,)
-                ).fetchone()
-                own = stages.features_of(loads(content, CleanWalk))
-            for name, vector in own.items():
-                if not row:
+            features = store.features(walk.id, _features_version())
+            if features is None:
+                features = stages.features_of(store.silhouettes(walk.id))
+                remeasured.append(row)
+            for name, vector in features.items():
+                if name not in blocks:
                     blocks[name] = np.empty((len(enrolled), len(vector)), vector.dtype)
                 blocks[name][row] = vector
-        return (
-            blocks,
-            np.array([walk.person for walk in enrolled]),
-            np.array([walk.id for walk in enrolled]),
-        )
+        people = np.array([walk.person for walk in enrolled])
+        return blocks, people, np.array([walk.id for walk in enrolled]), remeasured
 
     def _ready(self) -> tuple[Matcher, Threshold]:
         """The fitted matcher: from memory, from the file, or fitted now and stored."""
         with transaction(self.path) as store:
-            self._open(store)
+            self._catch_up(store)
+            stages = "preprocessing", "features", "classifiers", "pipeline"
+            stamp = f"{self._revision} {code_version(*stages)}"
+            shared = {"pairs": self._model.pairs} if self._model else {}
+            if not self._fitted and (stored := store.load_fitted(stamp, _FITTED_TYPES, shared)):
+                self._fitted = stored[0], stored[1]
             if self._fitted:
                 return self._fitted
-            stamp = f"{self._revision} {code_version('features', 'classifiers', 'pipeline')}"
-            stored = self._revision and store.load_fitted(
-                stamp, *_FITTED_TYPES, shared=self._shared()
-            )
-            if not stored:
-                blocks, subjects, _ = self._features(store)
-        if not stored:
+            blocks, subjects, ids, remeasured = self._features(store)
+        with using_cores(self.settings.jobs):
             threshold = Threshold.fit(self.settings.preset, blocks, subjects, self._model)
-            stored = [
-                Matcher.enrol(self.settings.preset, blocks, subjects, model=self._model),
-                threshold,
-            ]
-            # Only speed depends on this, so a full disk or a read-only gallery is no obstacle.
-            with suppress(CannotWrite), transaction(self.path, write=True) as store:
-                if store.fact("revision") == self._revision:
-                    store.save_fitted(stamp, stored, self._shared())
-        self._fitted = stored[0], stored[1]
-        return self._fitted
+            matcher = Matcher.enrol(self.settings.preset, blocks, subjects, model=self._model)
 
-    def _shared(self) -> dict[str, Any]:
-        return {"pairs": self._model.pairs} if self._model else {}
+        def save(store: Store) -> None:
+            if store.verified_revision() == self._revision:
+                for row in remeasured:
+                    features = {name: block[row] for name, block in blocks.items()}
+                    store.save_features(int(ids[row]), _features_version(), features)
+                store.save_fitted(stamp, [matcher, threshold], shared)
+
+        with suppress(CannotWrite):  # only speed depends on it, so a full disk is no obstacle
+            self._change(save, wait=False)
+        self._fitted = matcher, threshold
+        return self._fitted
 
     def _answers(self, walks: Sequence[Input], name: str | None = None) -> Iterator[Identification]:
         matcher, threshold = self._ready()
         if name is not None and name not in matcher.people:
             raise GaitError(f"nobody called {name!r} is enrolled; see gaitid gallery list")
         level = round(threshold.at(self.settings.false_accept_rate), 4)
-        for path, _, sample in read_samples(walks, self._stages(), False, self.progress):
-            yield answer(path, sample, matcher, level, name)
+        with using_cores(self.settings.jobs):
+            for path, _, sample in read_samples(walks, self._stages(), False, self.progress):
+                yield answer(path, sample, matcher, level, name)
 
     def identify(self, *walks: Input) -> list[Identification]:
         """Say who each walk is: a `match`, `unknown`, or `unusable` (a folder holds many)."""
@@ -219,57 +224,71 @@ class Gallery:
         """As `identify`, but only `name` can match. It must also rank first."""
         return list(self._answers(walks, tidy_name(name)))
 
-    @staticmethod
-    def _walks(store: Store) -> list[EnrolledWalk]:
-        rows = (
-            []
-            if store.is_new
-            else store.run("SELECT id, person, frames, source FROM walks ORDER BY person, id")
-        )
-        return [EnrolledWalk(*row) for row in rows]
-
     def walks(self, name: str | None = None) -> list[EnrolledWalk]:
         """The enrolled walks, of everyone or of one person."""
         with transaction(self.path) as store:
-            return [
-                walk
-                for walk in self._walks(store)
-                if name is None or walk.person == tidy_name(name)
-            ]
+            if not store.is_new:
+                store.verified_revision()
+            return [w for w in store.walks() if name is None or w.person == tidy_name(name)]
 
     def forget(self, name: str | None = None, walk: int | None = None) -> int:
-        """Remove a person, or one walk, and return how many walks went.
+        """Remove a person, or one walk, from the gallery and the cache. Return the walks' number.
 
-        The cache is cleared as well: it knows walks by their content, and not whose they are.
+        A model cannot unlearn them, so a notice says if one was trained on them.
         """
         if name is None and walk is None:
             raise GaitError("say what to forget: a NAME, or --walk ID")
-        with transaction(self.path, write=True) as store:
-            name = name and tidy_name(name)
-            gone = [
-                w.id
-                for w in self._walks(store)
-                if name in (None, w.person) and walk in (None, w.id)
-            ]
-            if not gone:
-                asked = " of ".join(
-                    [f"walk {walk}"] * (walk is not None) + [repr(name)] * (name is not None)
-                )
-                raise GaitError(f"{asked} is not in the gallery; see gaitid gallery list")
-            for number in gone:
-                store.run("DELETE FROM walks WHERE id = ?", (number,))
+        ids = [one.id for one in self.walks(name) if walk in (None, one.id)]
+        if not ids:
+            whose = [] if name is None else [repr(name)]
+            asked = " of ".join(whose if walk is None else [f"walk {walk}", *whose])
+            raise GaitError(f"{asked} is not in the gallery; see gaitid gallery list")
+        fingerprints = []
+        with transaction(self.path) as store:
+            with suppress(GaitError):  # a damaged model must not keep anyone enrolled
+                self._catch_up(store)
+            for number in ids:
+                with suppress(DamagedGallery):
+                    fingerprints.append(store.silhouettes(number).fingerprints)
+        # The cache goes first: once the gallery has forgotten the walks, nothing leads to it.
+        erasure = erase_walks(fingerprints, name if walk is None else None)
+
+        def delete(store: Store) -> None:
+            for number in ids:
+                store.delete_walk(number)
             store.mark_changed()
-            clear_cache()
+
+        self._change(delete)
         self._fitted = None
         with suppress(CannotWrite):  # the deleted pages are zeroed already
             compact(self.path)
-        return len(gone)
+        self._tell_of_models(name, fingerprints, erasure.networks)
+        if erasure.undeleted:
+            raise GaitError(
+                f"removed from the gallery, but {erasure.undeleted} entries in {cache_folder()} "
+                "cannot be deleted; check its permissions, then run gaitid cache clear"
+            )
+        return len(ids)
+
+    def _tell_of_models(self, name: str | None, fingerprints: list[Ints], networks: int) -> None:
+        cure = "and cannot unlearn them; train one without them, and start a new gallery"
+        if self._model and any(np.isin(self._model.fingerprints, f).any() for f in fingerprints):
+            notices.warning(f"the gallery's model was trained on these walks, {cure}")
+        elif self._model and name in self._model.subjects:
+            notices.warning(f"the gallery's model was trained on someone called {name}, {cure}")
+        if networks:
+            notices.warning(
+                "a network in the cache was trained on these walks; gaitid cache clear removes it"
+            )
 
     def test(self) -> tuple[GalleryTrial, float]:
         """Leave out walks and people in turn. Return the outcome, and the present threshold."""
-        threshold = self._ready()[1].at(self.settings.false_accept_rate)
+        rate = self.settings.false_accept_rate
+        threshold = self._ready()[1].at(rate)
         with transaction(self.path) as store:
-            features = self._features(store)
-        return try_gallery(
-            self.settings.preset, *features, self._model, self.settings.false_accept_rate
-        ), threshold
+            blocks, subjects, ids, _ = self._features(store)
+            for walk in ids.tolist():
+                store.silhouettes(walk)  # refuses damage that matching alone would not meet
+        with using_cores(self.settings.jobs):
+            trial = try_gallery(self.settings.preset, blocks, subjects, ids, self._model, rate)
+        return trial, threshold

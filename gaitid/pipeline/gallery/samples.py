@@ -3,7 +3,6 @@
 Nothing here touches the cache, so a probe leaves no trace on the disk.
 """
 
-import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,14 +19,14 @@ from gaitid.datasets.reading import Recording
 from gaitid.datasets.walk import Dataset, Walk
 from gaitid.errors import UnusableWalk
 from gaitid.features.blocks import Blocks
-from gaitid.features.strips import strip_distance, strip_features
-from gaitid.pipeline.batch import Stages, run_batch
+from gaitid.pipeline.batch import Stages, filtered, run_batch
+from gaitid.pipeline.gallery.store import walk_digest
+from gaitid.pipeline.passers_by import PassLook, describe_pass
 from gaitid.pipeline.workers import Progress
 from gaitid.preprocessing.cleanup import CleanWalk, clean_walk
+from gaitid.preprocessing.quality import walk_fault
 from gaitid.storage import dumps
 
-MIN_FRAMES = 15
-_MIN_STEADINESS, _MIN_MOVEMENT, _MAX_DAMAGE = 0.62, 0.002, 0.2
 Input = str | os.PathLike[str] | np.ndarray  # a path, or one walk's frames
 
 
@@ -41,36 +40,19 @@ class Sample:
     digest: str = ""
     silhouettes: bytes = b""
     clip: dict[str, Any] = field(default_factory=dict)
-    unevenness: float = 0.0  # how far the walk's two halves differ; only for video to enrol
+    look: PassLook | None = None  # only for video to enroll
 
 
 Found = tuple[str, str, Sample]  # the path, and the person whom its folders name, or ""
 
 
-def _fault(walk: CleanWalk) -> str | None:
-    if len(walk.frames) < MIN_FRAMES:
-        return f"too short: {len(walk.frames)} usable frames, and a step takes {MIN_FRAMES}"
-    masks = walk.frames > 127
-    overlaps = (masks[1:] & masks[:-1]).sum((1, 2)) / (masks[1:] | masks[:-1]).sum((1, 2)).clip(1)
-    if np.median(overlaps) < _MIN_STEADINESS or walk.damage > _MAX_DAMAGE:
-        return "too broken: the silhouettes do not hold together"
-    if 1 - overlaps.mean() < _MIN_MOVEMENT or not 0.05 < masks.mean() < 0.45:
-        return "nobody walks: the shape does not move like a person"
-    return None
-
-
 def _sample(stages: Stages, keep: bool, walk: CleanWalk) -> Sample:
-    if fault := _fault(walk):
-        return Sample(fault, clip=walk.clip)
-    # Of the cleaned frames, so that the same walk in another format or archive is still the same.
-    digest = hashlib.sha256(walk.frames.data).hexdigest()
+    look = describe_pass(walk) if keep and walk.clip else None
+    if fault := walk_fault(walk):
+        return Sample(fault, clip=walk.clip, look=look)
     silhouettes = dumps(replace(walk, clip={}), compress=True) if keep else b""
-    sample = Sample(
-        None, stages.features_of(walk), len(walk.frames), digest, silhouettes, walk.clip
-    )
-    if keep and walk.clip:
-        sample.unevenness = strip_distance(*map(strip_features, np.array_split(walk.frames, 2)))
-    return sample
+    blocks = stages.features_of(walk)
+    return Sample(None, blocks, len(walk.frames), walk_digest(walk), silhouettes, walk.clip, look)
 
 
 def _samples(stages: Stages, keep: bool, walk: Walk) -> list[Sample]:
@@ -102,6 +84,7 @@ def _from_paths(
 ) -> Iterator[Found]:
     datasets = [find_walks(path, labelled_only=False) for path in paths]
     walks = [walk for pair in zip(paths, datasets, strict=True) for walk in _with_people(*pair)]
+    walks = filtered(replace(datasets[0], walks=walks), stages.settings).walks
     step = partial(_samples, stages, keep)
     for walk, result in run_batch(
         step, walks, stages.settings, progress, "Reading walks", need_one=False

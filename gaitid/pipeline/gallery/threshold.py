@@ -1,15 +1,15 @@
 """The score that a walk must reach to get a name, for a wanted rate of false accepts."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Names
+from gaitid.arrays import Floats, Names
 from gaitid.choices import Method
 from gaitid.classifiers.gallery_projection import group_similar
+from gaitid.classifiers.strangers import stranger_folds
 from gaitid.features.blocks import Blocks, take
 from gaitid.features.strips import leg_motion
 from gaitid.pipeline.matcher import Matcher
@@ -43,22 +43,13 @@ _AT_ONE_PERCENT = (
 )
 # The fit is right on average over sets of views. Sets with opposite views need this much more.
 _PER_VIEW_MARGIN, _VIEWS_TERM = 0.025, 7
-_PEOPLE_TO_HOLD_OUT, _FOLDS, _MOST_HELD_OUT = 6, 4, 60
+_PEOPLE_TO_HOLD_OUT = 6
 _TAIL_AT_ONE_PERCENT = 2.7  # deviations; a best of many has a longer tail than a normal variable
 
 
 def _deviations(share: float) -> float:
     """How many standard deviations above its mean a normal variable lies that share of the time."""
     return NormalDist().inv_cdf(1 - share)
-
-
-def stranger_folds(subjects: Names) -> Iterator[Bools]:
-    """The rows of each group of people that is left out in turn. A large gallery needs only one."""
-    names, people = np.unique(subjects, return_inverse=True)
-    if len(names) > _MOST_HELD_OUT * _FOLDS:
-        yield people % (len(names) // _MOST_HELD_OUT) == 0
-    elif len(names) > 1:
-        yield from (people % _FOLDS == fold for fold in range(min(_FOLDS, len(names))))
 
 
 def gallery_terms(blocks: Blocks, subjects: Names) -> Floats:

@@ -6,8 +6,9 @@ import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.choices import Method
+from gaitid.classifiers.strangers import stranger_folds
 from gaitid.features.blocks import Blocks, take
-from gaitid.pipeline.gallery.threshold import Threshold, stranger_folds
+from gaitid.pipeline.gallery.threshold import Threshold
 from gaitid.pipeline.matcher import Matcher
 from gaitid.pipeline.model import Model
 
