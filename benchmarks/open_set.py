@@ -10,7 +10,6 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from gaitid.preprocessing.quality import MIN_FRAMES
 from joblib import Parallel, delayed
 
 from gaitid import Model, Settings, extract
@@ -18,6 +17,7 @@ from gaitid.arrays import Bools, Names
 from gaitid.features.blocks import Blocks, take
 from gaitid.pipeline.gallery.threshold import Threshold
 from gaitid.pipeline.matcher import Matcher
+from gaitid.preprocessing.quality import MIN_FRAMES
 
 VIEWS = [f"{view:03d}" for view in range(0, 181, 18)]
 GALLERIES, STRANGERS = 100, 12

@@ -9,7 +9,6 @@ import sys
 from itertools import product
 
 import numpy as np
-from gaitid.preprocessing.quality import MIN_FRAMES
 from joblib import Parallel, delayed
 from scipy.optimize import minimize
 
@@ -18,6 +17,7 @@ from gaitid.arrays import Floats, Ints, Names
 from gaitid.features.blocks import Blocks, take
 from gaitid.pipeline.gallery.threshold import gallery_terms
 from gaitid.pipeline.matcher import Matcher
+from gaitid.preprocessing.quality import MIN_FRAMES
 
 SETTINGS = Settings(subjects="1-74", conditions="nm")
 PEOPLE, WALKS = (1, 2, 3, 5, 12, 25, 50), (1, 2, 4)
