@@ -43,7 +43,7 @@ oldest: $(VENV)/.dev ## Run every command once, on the lowest versions that pypr
 	$(BIN)/python -m venv --clear build/oldest
 	$(BIN)/python .ci/lowest_versions.py > build/oldest/versions.txt
 	build/oldest/bin/python -m pip install --quiet --no-compile -r build/oldest/versions.txt . pytest hypothesis
-	build/oldest/bin/pytest tests/test_every_command.py
+	build/oldest/bin/pytest tests/cli/test_every_command.py
 
 lint: $(VENV)/.dev ## Check style, types and the order of the stages
 	$(BIN)/ruff check .

@@ -15,8 +15,8 @@ from joblib import Parallel, delayed
 from gaitid import Model, Settings, extract
 from gaitid.arrays import Bools, Names
 from gaitid.features.blocks import Blocks, take
-from gaitid.pipeline.gallery.threshold import Threshold
-from gaitid.pipeline.matcher import Matcher
+from gaitid.gallery.threshold import Threshold
+from gaitid.models.scorers import enroll_by_parts
 from gaitid.preprocessing.quality import MIN_FRAMES
 
 VIEWS = [f"{view:03d}" for view in range(0, 181, 18)]
@@ -47,8 +47,8 @@ def run(
         if not rows.any():
             continue
         gallery = method, take(blocks, rows), subjects[rows]
-        matcher, level = (
-            Matcher.enrol(*gallery, model=model),
+        scorer, level = (
+            enroll_by_parts(*gallery, model=model),
             Threshold.fit(*gallery, model).at(0.01),
         )
         probes = (
@@ -56,9 +56,9 @@ def run(
             & np.isin(subjects, [*people, *strangers])
             & np.isin(labels["view"], probe_views)
         )
-        scores = matcher.scores(take(blocks, probes))["knn"]
+        scores = scorer.scores(take(blocks, probes))
         named = (scores.max(1) >= level) & long_enough[probes]
-        right = named & (matcher.people[scores.argmax(1)] == subjects[probes])
+        right = named & (scorer.people[scores.argmax(1)] == subjects[probes])
         for condition in ("nm", "bg", "cl"):
             own, known = labels["condition"][probes] == condition, np.isin(subjects[probes], people)
             outcomes[condition] += right[own & known].tolist()

@@ -17,11 +17,11 @@ from timing import gaitid, seconds
 
 from gaitid import Gallery, Settings, clean_walk, extract_blocks, summarise, synthetic_walk
 from gaitid.datasets.walk import Source, Walk
+from gaitid.evaluation.matching import evaluate_table
+from gaitid.evaluation.protocols import make_plan
 from gaitid.features.blocks import Blocks
-from gaitid.pipeline.evaluation import evaluate_table
-from gaitid.pipeline.gallery.samples import Sample
-from gaitid.pipeline.model import Model, load_model
-from gaitid.pipeline.protocols import make_plan
+from gaitid.gallery.samples import Sample
+from gaitid.models.model import Model, load_model
 from gaitid.pipeline.table import FeatureTable
 
 DRAWN, SEQUENCES = 100, ("nm-01", "nm-02", "nm-05")
@@ -86,7 +86,7 @@ def main() -> None:
     ]
     with tempfile.TemporaryDirectory() as folder:
         gallery, probe = Gallery(Path(folder, "gallery.db"), chosen), Path(folder, "probe.npy")
-        with patch("gaitid.pipeline.gallery.gallery.read_samples", return_value=samples):
+        with patch("gaitid.gallery.gallery.read_samples", return_value=samples):
             print(
                 f"enroll, from features: {seconds(gallery.enroll):.1f} s; file "
                 f"{gallery.path.stat().st_size / 1e9:.2f} GB"

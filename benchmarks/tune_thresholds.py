@@ -2,7 +2,7 @@
 
     python benchmarks/tune_thresholds.py CASIA_B
 
-The printed weights go in gaitid/pipeline/gallery/threshold.py.
+The printed weights go in gaitid/gallery/threshold.py.
 """
 
 import sys
@@ -15,8 +15,8 @@ from scipy.optimize import minimize
 from gaitid import Settings, extract
 from gaitid.arrays import Floats, Ints, Names
 from gaitid.features.blocks import Blocks, take
-from gaitid.pipeline.gallery.threshold import gallery_terms
-from gaitid.pipeline.matcher import Matcher
+from gaitid.gallery.threshold import gallery_terms
+from gaitid.models.scorers import enroll_by_parts
 from gaitid.preprocessing.quality import MIN_FRAMES
 
 SETTINGS = Settings(subjects="1-74", conditions="nm")
@@ -38,7 +38,7 @@ def strangers_best(
             enrolled = take(blocks, gallery), subjects[gallery]
             strangers = np.isin(subjects, order[people : people + 48 // view_count])
             probes = take(blocks, seen & strangers & (numbers == 5))
-            best = Matcher.enrol(SETTINGS.preset, *enrolled).scores(probes)["knn"].max(1)
+            best = enroll_by_parts(SETTINGS.preset, *enrolled).scores(probes).max(1)
             terms = gallery_terms(*enrolled)
             rows += [[score, 1 / repeats / len(best), *terms] for score in best]
     return np.array(rows)

@@ -2,7 +2,7 @@
 
     python benchmarks/tune_weights.py CASIA_B
 
-The printed weights go in gaitid/pipeline/parts.py.
+The printed weights go in gaitid/classifiers/fused/body_parts.py.
 """
 
 import sys
@@ -13,10 +13,11 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from gaitid.arrays import Bools, Floats, Ints, Names
-from gaitid.pipeline.extraction import extract
-from gaitid.pipeline.matcher import Matcher
-from gaitid.pipeline.model import Model, fit_model
-from gaitid.pipeline.parts import cut_parts, part_owners, part_weights
+from gaitid.classifiers.fused.body_parts import cut_parts, part_owners, part_weights
+from gaitid.models.extraction import extract
+from gaitid.models.fitting import fit_model
+from gaitid.models.model import Model
+from gaitid.models.scorers import enroll_by_parts
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable
 
@@ -30,20 +31,20 @@ def trials(table: FeatureTable, tested: Bools, model: Model | None) -> Iterator[
     enrolled = np.isin(table.labels("sequence"), ["nm-01", "nm-02", "nm-03", "nm-04"])
     for view in np.unique(views):
         gallery = np.flatnonzero(tested & enrolled & (views == view))
-        matcher = Matcher.enrol(
+        scorer = enroll_by_parts(
             SETTINGS.preset, table.rows(gallery), subjects[gallery], model=model
         )
         probes = np.flatnonzero(
-            np.isin(subjects, matcher.people) & ~enrolled & ((views == view) == (not model))
+            np.isin(subjects, scorer.people) & ~enrolled & ((views == view) == (not model))
         )
-        assert matcher.similarity
-        parts = cut_parts(matcher.preparation.apply(table.rows(probes)))
+        assert scorer.similarity
+        parts = cut_parts(scorer.preparation.apply(table.rows(probes)))
         alone = np.eye(len(parts), dtype=np.float32)
-        votes = np.array([matcher.similarity.projection.votes(parts, own) for own in alone])
-        votes = np.maximum.reduceat(votes, matcher.similarity.starts, axis=2)
+        votes = np.array([scorer.similarity.projection.votes(parts, own) for own in alone])
+        votes = np.maximum.reduceat(votes, scorer.similarity.starts, axis=2)
         yield (
             votes,
-            np.searchsorted(matcher.people, subjects[probes]),
+            np.searchsorted(scorer.people, subjects[probes]),
             table.labels("condition")[probes],
         )
 

@@ -1,4 +1,4 @@
-"""Names for the array types in signatures, and the one way that loops are compiled."""
+"""Names for the array types in signatures, and the one way that loops are compiled or chunked."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +14,11 @@ Bools = NDArray[Any]
 Names = NDArray[Any]  # strings
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def chunks(rows: Ints, size: int = 192) -> list[Ints]:
+    """The rows in pieces, so that the arrays made from each stay small."""
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 def compiled(function: Function) -> Function:

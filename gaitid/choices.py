@@ -22,12 +22,13 @@ METHODS = {
     "symmetry": Method(("symmetry",), "jmi", 200),
     "gei": Method(("gei",), "none", 200, scale=False, mend=False),
 }
-BLOCKS = ("angles", "size", "body", "symmetry", "gei", "fdei", "strips", "learned")
 CRITERIA = ("jmi", "cife", "mrmr", "anova", "correlation")
 SELECTIONS = (*CRITERIA, "none")
-CLASSIFIERS = ("knn", "lmnn", "svm", "svm-ovo", "rvm", "rvm-em")
 PROTOCOLS = ("gallery", "cross-view", "half-split")
 SKELETONS = ("morphological", "thinning")
+SEGMENTERS = ("auto", "network", "background")
+METRICS = ("euclidean", "cosine")
+SYNTHETIC_MARKER = "SYNTHETIC.txt"  # the file that labels a folder of drawn walkers
 DEVICES = ("cpu", "cuda")
 DEFAULT_SKELETON = SKELETONS[0]
 DEFAULT_MINUTES = 40.0

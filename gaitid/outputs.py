@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gaitid.errors import GaitError
-from gaitid.storage import DAMAGED, remove_abandoned
+from gaitid.packing import DAMAGED
+from gaitid.storage import remove_abandoned
 
 
 def require_replaceable(path: Path, written_earlier: Callable[[Path], bool], force: bool) -> None:

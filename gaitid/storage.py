@@ -1,29 +1,18 @@
-"""Files that appear whole or not at all, and arrays stored without pickle."""
+"""Files that appear whole or not at all."""
 
-import io
-import json
 import os
 import platform
 import re
 import shutil
-import struct
 import time
 import uuid
-import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+from gaitid.errors import GaitError
 
-# What reading a damaged `.npz` can raise. A flipped flag looks like a password: RuntimeError.
-DAMAGED = (
-    zipfile.BadZipFile, zlib.error, struct.error, EOFError, KeyError, ValueError, OverflowError,
-    RuntimeError,
-)  # fmt: skip
 _MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
 _SCRATCH_NAME = re.compile(
     r"\.[0-9a-f]{12}(?:-(?P<machine>[0-9a-f]{8})-(?P<process>[0-9]{1,9}))?\.part(?:\.[^.]*)?"
@@ -78,82 +67,15 @@ def remove_abandoned(folder: Path, deep: bool = False) -> None:
                 _remove(scratch)
 
 
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise GaitError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise GaitError(f"cannot read {path}: {error.strerror}; check the path") from None
+
+
 def write_whole(path: Path, content: bytes) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content)
-
-
-def pack(
-    arrays: Mapping[str, Any], metadata: Any = None, compress: bool = False, comment: str = ""
-) -> bytes:
-    """Make a `.npz` of the arrays, with `metadata` as JSON in the entry `facts.json`."""
-    buffer = io.BytesIO()
-    # numpy.savez_compressed has no fast level, and its level costs as much as the cleanup.
-    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-    with zipfile.ZipFile(buffer, "w", method, compresslevel=1) as archive:
-        archive.comment = comment.encode()
-        archive.writestr("facts.json", json.dumps(metadata, allow_nan=False))
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
-                np.save(entry, array, allow_pickle=False)
-    return buffer.getvalue()
-
-
-def unpack(content: bytes) -> tuple[dict[str, Any], Any]:
-    """Undo `pack`. Damage raises one of `DAMAGED`."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        arrays = {
-            name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
-            for name in archive.namelist()
-            if name.endswith(".npy")
-        }
-        return arrays, json.loads(archive.read("facts.json"))
-
-
-def flatten(value: Any, shared: Mapping[str, Any] | None = None) -> tuple[dict[str, Any], Any]:
-    """Split nested dataclasses, lists and dicts into arrays and the JSON that refers to them.
-
-    Objects in `shared` are only named: give them to `restore` among the arrays.
-    """
-    arrays: dict[str, Any] = {}
-
-    def describe(item: Any, path: str) -> Any:
-        for name, own in (shared or {}).items():
-            if item is own:
-                return {"$array": name}
-        if isinstance(item, np.ndarray):
-            arrays[path] = item
-            return {"$array": path}
-        if is_dataclass(item):
-            own = {f.name: getattr(item, f.name) for f in fields(item) if f.init}
-            return {"$type": type(item).__name__, **describe(own, path)}
-        if isinstance(item, dict):
-            return {key: describe(own, f"{path}.{key}".lstrip(".")) for key, own in item.items()}
-        if isinstance(item, list):
-            return [describe(own, f"{path}.{n}".lstrip(".")) for n, own in enumerate(item)]
-        return item
-
-    return arrays, describe(value, "")
-
-
-def restore(facts: Any, arrays: Mapping[str, Any], types: Iterable[type]) -> Any:
-    """Undo `flatten`. Only the dataclasses in `types` can be made."""
-    if isinstance(facts, list):
-        return [restore(item, arrays, types) for item in facts]
-    if not isinstance(facts, dict):
-        return facts
-    if "$array" in facts:
-        return arrays[facts["$array"]]
-    values = {key: restore(item, arrays, types) for key, item in facts.items()}
-    if "$type" in values:
-        return {kind.__name__: kind for kind in types}[values.pop("$type")](**values)
-    return values
-
-
-def dumps(value: Any, compress: bool = False, comment: str = "") -> bytes:
-    return pack(*flatten(value), compress, comment)
-
-
-def loads(content: bytes, *types: type) -> Any:
-    arrays, facts = unpack(content)
-    return restore(facts, arrays, types)

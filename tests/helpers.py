@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from gaitid import Settings, synthetic_walk
-from gaitid.choices import BLOCKS
+from gaitid.features.blocks import BLOCKS
 
 FIXED_BLOCKS = [block for block in BLOCKS if block != "learned"]
 ONE_JOB = Settings(jobs=1)

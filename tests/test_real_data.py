@@ -8,7 +8,7 @@ from helpers import ONE_JOB
 
 from gaitid import Gallery, clean_walk, evaluate, extract, find_walks, summarise
 from gaitid.datasets.reading import Recording
-from gaitid.pipeline.matcher import Matcher
+from gaitid.models.scorers import enroll_by_parts
 
 SIDE = replace(ONE_JOB, views="90")
 GALLERY = ["nm-01", "nm-02", "nm-03", "nm-04"]
@@ -86,7 +86,9 @@ def test_raw_probes_do_as_well_as_their_aligned_copies(real):
     right = {"aligned": [], "raw": []}
     for view in set(aligned.labels("view")):
         rows = (aligned.labels("view") == view) & np.isin(aligned.labels("sequence"), GALLERY)
-        matcher = Matcher.enrol(ONE_JOB.preset, aligned.rows(rows), aligned.labels("subject")[rows])
+        scorer = enroll_by_parts(
+            ONE_JOB.preset, aligned.rows(rows), aligned.labels("subject")[rows]
+        )
         for name, table in (("aligned", aligned), ("raw", raw)):
             subjects = table.labels("subject")
             rows = (
@@ -95,7 +97,7 @@ def test_raw_probes_do_as_well_as_their_aligned_copies(real):
                 & ~np.isin(table.labels("sequence"), GALLERY)
             )
             right[name] += list(
-                matcher.people[matcher.scores(table.rows(rows))["knn"].argmax(1)] == subjects[rows]
+                scorer.people[scorer.scores(table.rows(rows)).argmax(1)] == subjects[rows]
             )
     print({name: f"{sum(own)} of {len(own)}" for name, own in right.items()})
     assert np.mean(right["raw"]) >= np.mean(right["aligned"]) - 0.03

@@ -1,22 +1,38 @@
-"""The classifier behind each `--classifier` name, and the size that it can cope with."""
+"""The classifier behind each `--classifier` name. To add one, add a record."""
 
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 from gaitid.arrays import Floats, Ints
 from gaitid.errors import GaitError
 
-# People, and walks, in one gallery. Past these, fitting would take hours or tens of gigabytes.
-CAPACITY = {
-    "lmnn": (2000, 4000),
-    "svm": (1500, 6000),
-    "svm-ovo": (500, 6000),
-    "rvm": (1000, 4000),
-    "rvm-em": (150, 800),
+
+class Classifier(NamedTuple):
+    """How a classifier is made and used."""
+
+    estimator: str  # `module:Class` in this folder; by name, as scikit-learn is slow to import
+    # People, and walks, in one gallery. Past these, fitting would take hours or tens of gigabytes.
+    capacity: tuple[int, int] | None = None
+    whitened: bool = False  # a kernel machine, for which a few walks a person need a small space
+    # Its one setting in a space that was fitted on every gallery walk, leaving none to validate on.
+    fixed_setting: tuple[float, float] | None = None
+    # Its scores can take a threshold. Others push rivals down when the right person is enrolled.
+    by_distance: bool = False
+    nearest: bool = False  # it only takes the best match, so a scorer's similarity can stand for it
+
+
+CLASSIFIERS = {
+    "knn": Classifier("knn:KNN", by_distance=True, nearest=True),
+    "lmnn": Classifier("knn:LMNN", (2000, 4000), by_distance=True),
+    "svm": Classifier("svm:SVM", (1500, 6000), whitened=True, fixed_setting=(0.3, 30.0)),
+    "svm-ovo": Classifier("svm:PairwiseSVM", (500, 6000), fixed_setting=(2, 10.0)),
+    "rvm": Classifier("rvm:RVM", (1000, 4000), whitened=True),
+    "rvm-em": Classifier("rvm:ReferenceRVM", (150, 800), whitened=True),
 }
 
 
 def require_capacity(name: str, people: int, walks: int) -> None:
-    most_people, most_walks = CAPACITY.get(name, (people, walks))
+    most_people, most_walks = CLASSIFIERS[name].capacity or (people, walks)
     if people > most_people or walks > most_walks:
         raise GaitError(
             f"{name} copes with {most_people:,} people and {most_walks:,} walks in a gallery, "
@@ -25,27 +41,17 @@ def require_capacity(name: str, people: int, walks: int) -> None:
 
 
 class FittedClassifier:
-    """A classifier by name. Kernel machines get a whitened space unless it is `projected`."""
+    """A classifier by name, fitted. `projected` vectors come from a space made for this gallery."""
 
     def __init__(self, name: str, X: Floats, people: Ints, projected: bool) -> None:
-        # scikit-learn takes most of a second to import, which `identify` has no need to pay.
-        from gaitid.classifiers.knn import KNN, LMNN
-        from gaitid.classifiers.rvm import RVM, ReferenceRVM
-        from gaitid.classifiers.svm import SVM, PairwiseSVM
         from gaitid.classifiers.whitening import Whitener
 
-        whiten = name in ("svm", "rvm", "rvm-em") and not projected
-        self.whitener = Whitener().fit(X, people) if whiten else None
-        classifiers: dict[str, Any] = {
-            "knn": KNN(),
-            "lmnn": LMNN(),
-            # A projection has seen every gallery walk, so none is left to validate on.
-            "svm": SVM(((0.3, 30.0),)) if projected else SVM(),
-            "svm-ovo": PairwiseSVM(((2, 10.0),)) if projected else PairwiseSVM(),
-            "rvm": RVM(),
-            "rvm-em": ReferenceRVM(),
-        }
-        self.classifier = classifiers[name].fit(self._prepared(X), people)
+        record = CLASSIFIERS[name]
+        self.whitener = Whitener().fit(X, people) if record.whitened and not projected else None
+        self.classifier: Any = resolve_name(f"{__package__}.{record.estimator}")()
+        if projected and record.fixed_setting:
+            self.classifier.set_params(grid=[record.fixed_setting])
+        self.classifier.fit(self._prepared(X), people)
 
     def _prepared(self, X: Floats) -> Floats:
         return self.whitener.transform(X) if self.whitener else X

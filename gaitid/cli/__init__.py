@@ -7,7 +7,14 @@ from collections.abc import Sequence
 
 import typer
 
-from gaitid.cli import datasets, galleries  # noqa: F401  (importing them adds their commands)
+from gaitid.cli import (  # noqa: F401  (importing them adds their commands)
+    cache_commands,
+    data_commands,
+    evaluation_commands,
+    gallery_commands,
+    paper_commands,
+    picture_commands,
+)
 from gaitid.cli.options import app
 from gaitid.cli.terminal import printable
 from gaitid.errors import GaitError, notices

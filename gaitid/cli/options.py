@@ -21,20 +21,39 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"gaitid {version('gaitid')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
 _HELP = {
     "method": f"{', '.join(choices.METHODS)}. Default: fused.",
-    "blocks": f"Feature blocks in place of the method's own: {', '.join(choices.BLOCKS)}.",
+    "blocks": "Feature blocks in place of the method's own, such as fdei or angles,size,symmetry.",
     "select": f"{', '.join(choices.SELECTIONS)}. Default: the method's own.",
     "keep": "Features to keep in each block.",
-    "classifier": f"A comma list of {', '.join(choices.CLASSIFIERS)}. Default: knn,svm,rvm.",
+    "classifier": "A comma list of knn, lmnn, svm, svm-ovo, rvm, rvm-em. Default: knn,svm,rvm.",
     "skeleton": "morphological (default) or thinning.",
     "repair": "Repair broken frames (default, but for gei), or leave them.",
     "erosion": f"Grey erosion, in pixels at height 64. Default: {choices.DEFAULT_EROSION}; gei 0.",
     "protocol": f"{', '.join(choices.PROTOCOLS)}. Default: gallery.",
-    "model": "A model from gaitid train.",
+    "model": "A model from gaitid train, or none for the gallery alone.",
     "minutes": f"How long net's network may train. Default: {choices.DEFAULT_MINUTES:g}.",
     "partition": "An OpenGait partition file, with TRAIN_SET and TEST_SET.",
-    "gallery": "Sequences to enrol, such as 'nm-0[1-4]'.",
+    "gallery": "Sequences to enroll, such as 'nm-0[1-4]'.",
     "probes": "Sequences to test, such as 'cl-*,bg-*'.",
     "subjects": "Only these people, such as 1-74 or alice,bob.",
     "views": "Only these views, such as 54,90.",
@@ -46,6 +65,10 @@ _HELP = {
     "scheduler": "The address of a dask.distributed scheduler to extract on.",
     "no_cache": "Neither read nor write the cache.",
     "device": "cpu or cuda, to train net's network on. Default: a GPU that works, if any.",
+    "segmenter": f"What cuts people out of video: {', '.join(choices.SEGMENTERS)}.",
+    "layout": "A data set's name, or a template such as '{view}/{subject}/{sequence}'.",
+    "metric": "euclidean (default) or cosine, for a file of embeddings.",
+    "as_published": "Run the papers' methods as they are written, with no painted coats or bags.",
     "force": "Replace a file that this command did not write.",
     "config": "A TOML file of these options.",
 }

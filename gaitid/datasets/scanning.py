@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gaitid import limits
+from gaitid.choices import SYNTHETIC_MARKER
 from gaitid.datasets.archives import ARCHIVE_SUFFIX, UNREADABLE, Archive
 from gaitid.datasets.filetypes import (
     ARRAYS,
@@ -22,7 +23,6 @@ from gaitid.datasets.folders import LOOKS, names_a_modality, sort_files
 from gaitid.datasets.walk import Kind, Member, Skipped, Source
 from gaitid.errors import GaitError
 
-SYNTHETIC_MARKER = "SYNTHETIC.txt"
 _LARGEST_FRAME_BYTES = 8 * limits.MAX_IMAGE_PIXELS
 Parts = tuple[str, ...]
 

@@ -1,70 +1,173 @@
-"""Blocks: the named groups of features that methods are made of."""
+"""Blocks: the named groups of features that methods are made of. To add one, add a record."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Image, Ints
-from gaitid.choices import BLOCKS, DEFAULT_SKELETON
-from gaitid.errors import require_one_of
+from gaitid.arrays import Bools, Floats, Ints
+from gaitid.choices import DEFAULT_SKELETON
+from gaitid.errors import GaitError, require_one_of
+from gaitid.features import learned, strips
 from gaitid.features.angles import angle_features, size_features
 from gaitid.features.body import body_features
-from gaitid.features.learned import (
-    Network,
-    learned_features,
-    learned_mirror,
-    learned_names,
-    require_network,
-)
+from gaitid.features.learned import Network
 from gaitid.features.parts import Pose, measure_pose
-from gaitid.features.strips import strip_features, strip_mirror, strip_names
 from gaitid.features.symmetry import symmetry_signature
+from gaitid.preprocessing.checks import require_clean_frames
 from gaitid.preprocessing.cleanup import CleanWalk, clean_walk
 from gaitid.preprocessing.cycle import whole_cycles
 from gaitid.preprocessing.energy import frame_difference_energy_images
 
-IMAGE_BLOCKS = ("symmetry", "gei", "fdei")
-# The blocks that go band by band, each with the order of columns that mirrors it.
-MIRRORS: dict[str, Callable[[], Ints]] = {"strips": strip_mirror, "learned": learned_mirror}
 Blocks = dict[str, Floats]  # block name to an array of (walks, features), or to one vector
 
 
-def take(blocks: Blocks, rows: Bools | Ints | slice) -> Blocks:
-    return {name: np.asarray(block[rows]) for name, block in blocks.items()}
+@dataclass
+class Measuring:
+    """One walk, with the work that its blocks share."""
 
-
-class _Measurer:
-    """Computes one walk's blocks, and shares the work that they have in common."""
-
-    def __init__(self, walk: CleanWalk, skeleton: str, network: Network | None = None) -> None:
-        self.walk, self.skeleton, self.network = walk, skeleton, network
-        self.cycles = whole_cycles(len(walk.frames), walk.cycle)
+    walk: CleanWalk
+    skeleton: str = DEFAULT_SKELETON
+    network: Network | None = None
 
     @cached_property
     def pose(self) -> Pose:
         return measure_pose(self.walk.frames, self.skeleton)
 
-    def measure(self, block: str) -> dict[str, float] | Floats | Image:
-        walk = self.walk
-        match block:
-            case "angles":
-                return angle_features(walk, self.pose)
-            case "size":
-                return size_features(walk)
-            case "body":
-                return body_features(walk, self.pose)
-            case "symmetry":
-                return symmetry_signature(walk.frames[self.cycles])
-            case "gei":
-                return walk.frames.mean(0, dtype=np.float32) / 255
-            case "fdei":
-                images = frame_difference_energy_images(walk.frames, walk.deis, walk.clusters)
-                return images[self.cycles].mean(0)
-            case "learned":
-                return learned_features(walk.frames, require_network(self.network))
-        require_one_of("block", block, BLOCKS)
-        return strip_features(walk.frames)
+    @property
+    def cycles(self) -> slice:
+        return whole_cycles(len(self.walk.frames), self.walk.cycle)
+
+
+class PartWeights(NamedTuple):
+    """How much each of a block's parts counts in `fused`. benchmarks/tune_weights.py fits them."""
+
+    alone: Sequence[float]  # from a gallery alone
+    with_model: Sequence[float]
+    with_network: Sequence[float]
+
+
+_ONE_SMALL_PART = PartWeights([0.4], [0.4], [0.4])
+
+
+def _whole(block: Floats) -> list[Floats]:
+    return [block]
+
+
+@dataclass(frozen=True)
+class Block:
+    """How a block is measured, named, mirrored, cut into body parts and weighed."""
+
+    measure: Callable[[Measuring], dict[str, float] | Floats]
+    names: Callable[[], list[str]] | None = None  # None if `measure` names its values itself
+    mirror: Callable[[], Ints] | None = None  # the order of columns that gives the mirror image
+    cut: Callable[[Floats], list[Floats]] = _whole
+    cut_beside_network: Callable[[Floats], list[Floats]] | None = None  # finer, and costlier
+    weights: PartWeights = _ONE_SMALL_PART
+    is_image: bool = False  # its columns are the pixels of a 64x64 picture
+    from_network: bool = False
+    describes_outline: bool = False  # alone it tells views, and people, apart with no scaling
+    takes_energy_images: bool = False  # a ready-made mean frame serves it as well as frames
+    uses_skeleton: bool = False
+
+    @property
+    def has_bands(self) -> bool:
+        """Matching by parts neither selects nor scales such a block: its projections do that."""
+        return self.cut is not _whole
+
+
+def _pixel_names() -> list[str]:
+    return [f"y{y:02d}_x{x:02d}" for y in range(64) for x in range(64)]
+
+
+def _mean_fdei(one: Measuring) -> Floats:
+    images = frame_difference_energy_images(one.walk.frames, one.walk.deis, one.walk.clusters)
+    return images[one.cycles].mean(0)
+
+
+# The crown alone, then overlapping pairs of bands from the head down, then the soles alone.
+_STRIP_BANDS = [(max(n - 1, 0), min(n + 1, strips.BANDS)) for n in range(strips.BANDS + 1)]
+_STRIPS_ALONE = (
+    1.2, 0.8, 0.7, 0.7, 0.7, 0.6, 0.6, 0.6, 0.7, 0.7, 0.8, 0.9, 1.2, 1.0, 2.6, 3.0, 1.2,
+)  # fmt: skip
+_STRIPS_WITH_MODEL = (
+    1.1, 1.0, 0.8, 0.8, 0.7, 0.6, 0.8, 0.9, 1.1, 0.7, 0.7, 1.3, 1.6, 1.0, 0.7, 2.5, 1.9,
+)  # fmt: skip
+
+
+def _cut_strips(block: Floats) -> list[Floats]:
+    band = block.shape[1] // strips.BANDS
+    return [block[:, top * band : bottom * band] for top, bottom in _STRIP_BANDS]
+
+
+def _cut_edges_and_pairs(block: Floats) -> list[Floats]:
+    return [part for kind in strips.edges_and_pairs(block) for part in _cut_strips(kind)]
+
+
+def _cut_learned(block: Floats) -> list[Floats]:
+    bands_then_mirrored = np.split(block, 2 * strips.BANDS, axis=1)
+    return bands_then_mirrored[: strips.BANDS]
+
+
+BLOCKS = {
+    "angles": Block(
+        lambda one: angle_features(one.walk, one.pose),
+        weights=PartWeights([0.7], [0.7], [0.7]),
+        uses_skeleton=True,
+    ),
+    "size": Block(lambda one: size_features(one.walk)),
+    "body": Block(
+        lambda one: body_features(one.walk, one.pose),
+        weights=PartWeights([0.5], [0.5], [0.5]),
+        uses_skeleton=True,
+    ),
+    "symmetry": Block(
+        lambda one: symmetry_signature(one.walk.frames[one.cycles]),
+        _pixel_names,
+        weights=PartWeights([0.6], [0.6], [0.6]),
+        is_image=True,
+    ),
+    "gei": Block(
+        lambda one: one.walk.frames.mean(0, dtype=np.float32) / 255,
+        _pixel_names,
+        is_image=True,
+        takes_energy_images=True,
+    ),
+    "fdei": Block(_mean_fdei, _pixel_names, is_image=True),
+    "strips": Block(
+        lambda one: strips.strip_features(one.walk.frames),
+        strips.strip_names,
+        strips.strip_mirror,
+        _cut_strips,
+        _cut_edges_and_pairs,
+        PartWeights(_STRIPS_ALONE, _STRIPS_WITH_MODEL, [w / 2 for w in _STRIPS_WITH_MODEL] * 2),
+        describes_outline=True,
+    ),
+    "learned": Block(
+        lambda one: learned.learned_features(one.walk.frames, learned.require_network(one.network)),
+        learned.learned_names,
+        learned.learned_mirror,
+        _cut_learned,
+        weights=PartWeights([], [], [0.5] * strips.BANDS),  # 30%, the best share on 051-074
+        from_network=True,
+    ),
+}
+
+
+def take(blocks: Blocks, rows: Bools | Ints | slice) -> Blocks:
+    """The same rows of every block."""
+    return {name: np.asarray(block[rows]) for name, block in blocks.items()}
+
+
+def needs_network(names: Iterable[str]) -> bool:
+    return any(BLOCKS[name].from_network for name in names)
+
+
+def outline_block(names: Iterable[str]) -> str | None:
+    """The block that describes the whole outline, if one of them does."""
+    return next((name for name in names if BLOCKS[name].describes_outline), None)
 
 
 def extract_blocks(
@@ -73,27 +176,59 @@ def extract_blocks(
     skeleton: str = DEFAULT_SKELETON,
     network: Network | None = None,
 ) -> dict[str, Floats]:
-    """One vector per block. `size` is empty for aligned input, which has no true size."""
-    measurer = _Measurer(walk, skeleton, network)
+    """Measure one cleaned walk.
+
+    Parameters
+    ----------
+    walk : CleanWalk
+        As `clean_walk` gives it.
+    blocks : list of str
+        Names of blocks, such as `["angles", "symmetry"]`; docs/methods.md gives their sources.
+    skeleton : {"morphological", "thinning"}
+        The skeleton on which angles are measured.
+    network : Network, optional
+        `Model.network`, which the block `learned` needs.
+
+    Returns
+    -------
+    dict of (features,) arrays
+        A vector for each block, with the columns that `feature_names` lists. Angles are degrees,
+        and lengths are fractions of the body's height. `size` is in pixels, and is empty for
+        aligned input, which has no true size.
+    """
+    if not isinstance(walk, CleanWalk):
+        raise GaitError(f"expected a CleanWalk, not {type(walk).__name__}; call clean_walk first")
+    one = Measuring(replace(walk, frames=require_clean_frames(walk.frames)), skeleton, network)
     vectors = {}
-    for block in blocks:
-        values = measurer.measure(block)
-        flat = list(values.values()) if isinstance(values, dict) else values.ravel()
-        # The large blocks lie within 0..20, where half precision is far finer than their noise.
-        vectors[block] = np.asarray(flat, np.float32 if isinstance(values, dict) else np.float16)
+    for name in [blocks] if isinstance(blocks, str) else blocks:
+        require_one_of("block", name, BLOCKS)
+        values = BLOCKS[name].measure(one)
+        if isinstance(values, dict):
+            vectors[name] = np.array(list(values.values()), np.float32)
+        else:  # the large blocks lie within 0..20, where half precision is finer than their noise
+            vectors[name] = values.ravel().astype(np.float16)
     return vectors
 
 
 @cache
 def feature_names(block: str) -> list[str]:
-    """The name of each column of a block, such as `angles.front_thigh_angle.mean`."""
-    if block in IMAGE_BLOCKS:
-        names = [f"y{y:02d}_x{x:02d}" for y in range(64) for x in range(64)]
-    elif block == "strips":
-        names = strip_names()
-    elif block == "learned":
-        names = learned_names()
-    else:  # names stand beside their formulas, so any walk will tell them
+    """Name a block's columns.
+
+    Parameters
+    ----------
+    block : str
+        A block's name, such as `angles`.
+
+    Returns
+    -------
+    list of str
+        One name a column, such as `angles.front_thigh_angle.mean`.
+    """
+    require_one_of("block", block, BLOCKS)
+    record = BLOCKS[block]
+    if record.names:
+        names = record.names()
+    else:  # the names stand beside their formulas, so any walk will tell them
         any_walk = clean_walk(np.pad(np.ones((1, 40, 10)), ((0, 0), (9, 9), (30, 30))))
-        names = list(_Measurer(any_walk, DEFAULT_SKELETON).measure(block))
+        names = list(record.measure(Measuring(any_walk)))
     return [f"{block}.{name}" for name in names]

@@ -6,7 +6,6 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from gaitid.features.learned import DIMENSIONS
 from gaitid.features.strips import BANDS
 
 _COLUMNS = 12  # of the 48, after two halvings
@@ -26,8 +25,9 @@ class Layers(nn.Module):
     has its own mix of a few such maps, and a walk's view is estimated from its silhouettes.
     """
 
-    def __init__(self, widths: Sequence[int], views: int, experts: int) -> None:
+    def __init__(self, widths: Sequence[int], views: int, experts: int, dimensions: int) -> None:
         super().__init__()
+        self.dimensions = dimensions
         self.filters = nn.Sequential()
         for depth, (before, after) in enumerate(pairwise([3, *widths])):
             size, stride = 5 if depth == 0 else 3, 2 if depth < 2 else 1
@@ -35,10 +35,10 @@ class Layers(nn.Module):
             self.filters.extend([nn.BatchNorm2d(after), nn.ReLU(inplace=True)])
         self.filters.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         inputs = _COLUMNS * widths[-1]
-        self.heads = nn.Parameter(torch.randn(BANDS, inputs, experts * DIMENSIONS) / inputs**0.5)
+        self.heads = nn.Parameter(torch.randn(BANDS, inputs, experts * dimensions) / inputs**0.5)
         self.mixes = nn.Parameter(_view_mixes(views, experts))
         self.viewer = nn.Linear(BANDS * inputs, views)
-        self.norm = nn.BatchNorm1d(BANDS * DIMENSIONS, affine=False)
+        self.norm = nn.BatchNorm1d(BANDS * dimensions, affine=False)
 
     def maps(self, moments: Tensor) -> Tensor:
         """From (moments, 64, 48, 3) in 0..1 to (moments, BANDS, inputs)."""
@@ -50,7 +50,7 @@ class Layers(nn.Module):
         return self.viewer(nn.functional.normalize(flat - flat.mean(1, keepdim=True)))
 
     def embed(self, means: Tensor, views: Tensor) -> Tensor:
-        """Give (walks, BANDS, DIMENSIONS), each band of length one. `views` holds probabilities."""
-        by_expert = torch.bmm(means.transpose(0, 1), self.heads).unflatten(2, (-1, DIMENSIONS))
+        """Give (walks, BANDS, dimensions), each band of length one. `views` holds probabilities."""
+        by_expert = torch.bmm(means.transpose(0, 1), self.heads).unflatten(2, (-1, self.dimensions))
         bands = (by_expert.float() * (views @ self.mixes)[..., None]).sum(2).transpose(0, 1)
         return nn.functional.normalize(self.norm(bands.flatten(1)).view_as(bands), dim=2)

@@ -76,8 +76,9 @@ def _layers(network: Network) -> "Layers":
     from gaitid.features.layers import Layers
 
     with torch.random.fork_rng(devices=[]):  # the caller's own random numbers go on undisturbed
-        layers = Layers(network.widths, *network.weights["mixes"].shape)
-    layers.load_state_dict({name: torch.tensor(own) for name, own in network.weights.items()})
+        views, experts = network.weights["mixes"].shape
+        layers = Layers(network.widths, views, experts, DIMENSIONS)
+    layers.load_state_dict({name: torch.tensor(array) for name, array in network.weights.items()})
     return layers.eval().requires_grad_(False)
 
 
@@ -93,8 +94,8 @@ def learned_features(frames: Image, network: Network) -> Floats:
     moments = torch.from_numpy(soft[with_neighbours(numbers, len(frames))])
     means = torch.zeros(2, *layers.heads.shape[:2])
     for share, some in zip(shares, moments.split(_MOMENTS_AT_ONCE), strict=True):
-        for side, own in enumerate((some, some.flip(3))):
-            maps = layers.maps(own.permute(0, 2, 3, 1).contiguous() / 255)
+        for side, seen in enumerate((some, some.flip(3))):
+            maps = layers.maps(seen.permute(0, 2, 3, 1).contiguous() / 255)
             means[side] += torch.tensordot(share, maps, 1)
     return layers.embed(means, layers.view_scores(means).softmax(1)).numpy().ravel()
 

@@ -1,1 +1,1 @@
-"""Runs the stages in order: methods, protocols, the cache and the gallery."""
+"""Runs the stages over many walks: settings, workers, the cache and the feature table."""

@@ -1,46 +1,24 @@
-"""Stream a data set's walks through cleanup and extraction, by way of the caches."""
+"""Find a data set's walks, and run one step on each. A walk that fails does not stop the rest."""
 
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from gaitid.arrays import Ints
 from gaitid.datasets.layouts import find_walks
-from gaitid.datasets.reading import Recording
 from gaitid.datasets.walk import Dataset, Skipped, Walk
 from gaitid.errors import GaitError, RefusedWalk, UnusableWalk
-from gaitid.features.blocks import Blocks, extract_blocks
-from gaitid.features.learned import Network
 from gaitid.pipeline.cache import (
-    SHELVES,
-    Owner,
-    Shelf,
-    cache_folder,
-    cache_key,
-    code_version,
-    owner_of,
     trim_cache,
 )
-from gaitid.pipeline.passers_by import describe_pass, several_people
 from gaitid.pipeline.settings import Settings, matches_list, split_list
 from gaitid.pipeline.workers import Progress, run_all
-from gaitid.preprocessing.cleanup import CleanWalk, clean_masks
 
 Result = TypeVar("Result")
 _CHUNK = 24
 _REFUSALS_TO_STOP = 8
-
-
-@dataclass
-class Measured:
-    """One walk's features, and what is worth knowing of it once its frames are gone."""
-
-    blocks: Blocks
-    fingerprints: Ints
-    quality: dict[str, Any]  # frames, broken, dropped, direction, cycle
 
 
 def filtered(dataset: Dataset, settings: Settings) -> Dataset:
@@ -65,82 +43,6 @@ def filtered(dataset: Dataset, settings: Settings) -> Dataset:
 def open_dataset(path: str | os.PathLike[str], settings: Settings) -> Dataset:
     """Find the walks under a path that the settings ask for."""
     return filtered(find_walks(path), settings)
-
-
-class Stages:
-    """What a worker does with one walk. Each step gives a list, since a video holds many walks.
-
-    If `walks` are of several people, their names are labels. A clip that seems to show more than
-    one person is then unusable, since a passer-by would get the folder's name.
-    """
-
-    def __init__(
-        self, settings: Settings, network: Network | None = None, walks: Sequence[Walk] = ()
-    ) -> None:
-        self.settings, self.network = settings, network
-        self.network_digest = network and network.digest
-        self.labelled = len({walk.subject for walk in walks}) > 1
-        # Read here, not in the worker, which may have been started under another environment.
-        folder = None if settings.no_cache else cache_folder()
-        self.working_folder = os.getcwd()
-        self.walks, self.features, self.networks = (Shelf(folder, name) for name in SHELVES)
-        self.energy_images = settings.preset.blocks == ("gei",)
-        if settings.background and not settings.background.is_file():
-            raise GaitError(f"--background {settings.background} does not exist; check the path")
-
-    def _walk_key(self, recording: Recording) -> str:
-        code = code_version("datasets", "preprocessing")
-        return cache_key(recording.digest, code, *self.settings.cleanup, self.energy_images)
-
-    def _owner(self, walk: Walk) -> Owner:
-        return owner_of(replace(walk, path=os.path.join(self.working_folder, walk.path)))
-
-    def cleaned_passes(self, recording: Recording) -> Iterator[CleanWalk]:
-        for one in recording.passes(self.energy_images):
-            yield replace(clean_masks(one.masks, *self.settings.cleanup), clip=one.clip)
-
-    def features_of(self, walk: CleanWalk) -> Blocks:
-        return extract_blocks(
-            walk, self.settings.preset.blocks, self.settings.skeleton, self.network
-        )
-
-    def clean(self, walk: Walk) -> list[CleanWalk]:
-        recording = Recording(walk.source, self.settings.background)
-        return self._clean(walk, recording, self._walk_key(recording))
-
-    def _clean(self, walk: Walk, recording: Recording, key: str) -> list[CleanWalk]:
-        passes = self.walks.get(key, CleanWalk)
-        if not passes:
-            passes = list(self.cleaned_passes(recording))
-            self.walks.put(key, passes, self._owner(walk), compress=True)
-        if self.labelled and len(passes) > 1 and several_people(list(map(describe_pass, passes))):
-            raise UnusableWalk("seems to show several people; cut the clip down to its walker")
-        return passes
-
-    def measure(self, walk: Walk) -> list[Measured]:
-        recording = Recording(walk.source, self.settings.background)
-        walk_key = self._walk_key(recording)
-        shaping = self.settings.preset.blocks, self.settings.skeleton, self.network_digest
-        checked = self.labelled and walk.source.kind == "video" and code_version("pipeline")
-        key = cache_key(walk_key, code_version("features"), *shaping, checked)
-        if measured := self.features.get(key, Measured):
-            return measured
-        measured = [
-            Measured(self.features_of(one), one.fingerprints, quality(one))
-            for one in self._clean(walk, recording, walk_key)
-        ]
-        self.features.put(key, measured, self._owner(walk))
-        return measured
-
-
-def quality(walk: CleanWalk) -> dict[str, Any]:
-    return {
-        "frames": len(walk.frames),
-        "broken": int(walk.broken.sum()),
-        "dropped": walk.dropped,
-        "direction": walk.direction,
-        "cycle": walk.cycle,
-    }
 
 
 def damage_note(walk: Walk, dropped: dict[str, int]) -> list[Skipped]:

@@ -12,9 +12,10 @@ from platformdirs import user_cache_path
 
 from gaitid.datasets.walk import Walk
 from gaitid.errors import GaitError
-from gaitid.storage import DAMAGED, dumps, loads, remove_abandoned, write_whole
+from gaitid.packing import DAMAGED, dumps, loads
+from gaitid.storage import remove_abandoned, write_whole
 
-SHELVES = WALKS, FEATURES, NETWORKS = ("gaitid-walks", "gaitid-features", "gaitid-networks")
+CACHE_NAMES = WALKS, FEATURES, NETWORKS = ("gaitid-walks", "gaitid-features", "gaitid-networks")
 _DEFAULT_LIMIT_GB = 10.0
 
 
@@ -61,7 +62,7 @@ def owner_of(walk: Walk) -> Owner:
     return Owner(cache_key(parts[:depth]), cache_key(walk.subject))
 
 
-class Shelf:
+class Cache:
     """One cache. With no folder it holds nothing. A failure to read or write only costs time."""
 
     def __init__(self, folder: Path | None, name: str) -> None:
@@ -82,11 +83,11 @@ class Shelf:
                 write_whole(self.folder / key, dumps(entry, compress, " ".join(owner or ())))
 
 
-def entries(shelf: str) -> list[tuple[float, int, str]]:
+def entries(name: str) -> list[tuple[float, int, str]]:
     """The last use, size and path of each entry."""
     found = []
     with suppress(OSError):
-        for entry in os.scandir(cache_folder() / shelf):
+        for entry in os.scandir(cache_folder() / name):
             with suppress(OSError):  # another run may have just removed it
                 found.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
     return found
@@ -94,8 +95,8 @@ def entries(shelf: str) -> list[tuple[float, int, str]]:
 
 def trim_cache() -> None:
     """Remove the entries used longest ago, down to the limit. Networks cost most, and go last."""
-    for shelf in SHELVES:
-        remove_abandoned(cache_folder() / shelf)
+    for name in CACHE_NAMES:
+        remove_abandoned(cache_folder() / name)
     room = size_limit()
     newest_first = [
         *sorted(entries(NETWORKS), reverse=True),
@@ -110,6 +111,6 @@ def trim_cache() -> None:
 
 def clear_cache() -> None:
     """Remove the caches, and nothing else that the folder holds."""
-    for shelf in SHELVES:
+    for name in CACHE_NAMES:
         with suppress(FileNotFoundError):
-            shutil.rmtree(cache_folder() / shelf)
+            shutil.rmtree(cache_folder() / name)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gaitid.arrays import Ints
+from gaitid.packing import DAMAGED
 from gaitid.pipeline.cache import FEATURES, NETWORKS, WALKS, Owner, cache_key, entries
-from gaitid.storage import DAMAGED
 
 _SAME_WALK = 0.25  # of the shorter walk's frames
 

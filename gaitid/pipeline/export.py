@@ -8,15 +8,17 @@ from pathlib import Path
 
 import cv2
 
-from gaitid.datasets.synthetic import VIEWS, write_person
 from gaitid.datasets.walk import Skipped, Walk
 from gaitid.errors import GaitError, UnusableWalk, require_one_of
 from gaitid.outputs import require_replaceable, zip_comment
-from gaitid.pipeline.batch import Stages, damage_note, open_dataset, run_batch
+from gaitid.packing import pack
+from gaitid.pipeline.batch import damage_note, open_dataset, run_batch
 from gaitid.pipeline.settings import Settings, matches_list, split_list
+from gaitid.pipeline.stages import Stages
 from gaitid.pipeline.workers import Progress, no_progress, run_all
 from gaitid.preprocessing.cleanup import CleanWalk
-from gaitid.storage import pack, remove_abandoned, replacing, write_whole
+from gaitid.simulation.synthetic import VIEWS, write_person
+from gaitid.storage import remove_abandoned, replacing, write_whole
 
 _WRITER = "gaitid preprocess"
 _FOLDER_MARK = ".gaitid-cleaned"
@@ -63,15 +65,23 @@ def preprocess(
 ) -> tuple[int, list[Skipped]]:
     """Clean every walk under a path, and write each as `out/subject/sequence/view`.
 
-    Args:
-        data: A folder or an archive of walks.
-        out: A new folder outside `data`, or one that this function wrote before.
-        settings: The filters and the cleanup. `force` allows a folder that holds other files.
-        file_format: `npz` for one stack of (frames, 64, 64) a walk, or `png` for its frames.
-        progress: Told the task, and how many of how many walks are done.
+    Parameters
+    ----------
+    data : path
+        A folder or an archive of walks.
+    out : path
+        A new folder outside `data`, or one that this function wrote before.
+    settings : Settings, optional
+        The filters and the cleanup. `force` allows a folder that holds other files.
+    file_format : {"npz", "png"}
+        One stack of (frames, 64, 64) a walk, or a folder of its frames.
+    progress : callable, optional
+        Told the task, and how many of how many steps are done.
 
-    Returns:
-        The number of walks written, and what was skipped.
+    Returns
+    -------
+    written : int
+    skipped : list of (path, reason)
     """
     settings, source, out = settings or Settings(), Path(data).resolve(), Path(out).absolute()
     require_one_of("format", file_format, ("npz", "png"))
@@ -101,7 +111,19 @@ def synthesise(
     settings: Settings | None = None,
     progress: Progress = no_progress,
 ) -> None:
-    """Draw synthetic walkers, laid out as CASIA-B, with the settings' `views` and `seed`."""
+    """Draw synthetic walkers, laid out as CASIA-B: ten walks a person and view, as PNG frames.
+
+    Parameters
+    ----------
+    dest : path
+        A new or empty folder.
+    subjects : int
+        How many people.
+    settings : Settings, optional
+        `views` in degrees (default: 0 to 180, in steps of 18), `seed` and `jobs`.
+    progress : callable, optional
+        Told the task, and how many of how many steps are done.
+    """
     settings, dest = settings or Settings(), Path(dest).absolute()
     views = [view for view in VIEWS if matches_list(str(view), settings.views or "0-180")]
     asked = split_list(settings.views or "")

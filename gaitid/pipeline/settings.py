@@ -9,29 +9,53 @@ from typing import Any, Self, get_args
 
 from gaitid import choices
 from gaitid.errors import GaitError, require_one_of
+from gaitid.storage import read_text
+
+NO_MODEL = Path("none")
 
 
 def split_list(text: str) -> list[str]:
     return list(dict.fromkeys(item.strip() for item in text.split(",") if item.strip()))
 
 
-class _Unasked(str):
-    """A default that nobody asked for, which a model or a gallery may overrule."""
+class Unasked(str):
+    """A default that nobody asked for, which a model, a gallery or a data set may overrule."""
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Fields are named as the options are. Lists are comma-separated text."""
+    """Every option, checked once. Fields are named as the options are: see docs/commands.md.
 
-    method: str = _Unasked("fused")
+    A list of names or numbers may be comma-separated text, a list or a range. A function reads the
+    fields that concern it, so one object can serve several.
+
+    Parameters
+    ----------
+    method, blocks, select, keep, skeleton, repair, erosion, as_published
+        What is measured, and how. A model or a gallery fixes these. `erosion` is in pixels.
+    classifier, metric, model, false_accept_rate
+        How walks are matched. `model` is a file, or `"none"` for the gallery alone.
+    protocol, partition, gallery, probes
+        Which walks train, are enrolled, and are tested.
+    layout, subjects, views, conditions
+        How folders are labelled, and which walks are used.
+    segmenter, background
+        How people are cut out of video.
+    minutes, device, seed
+        For training.
+    jobs, scheduler, no_cache, force
+        Where the work runs, and what it may read and replace.
+    """
+
+    method: str = Unasked("fused")
     blocks: str | None = None
     select: str | None = None
     keep: int | None = None
     classifier: str = "knn,svm,rvm"
-    skeleton: str = _Unasked(choices.DEFAULT_SKELETON)
+    skeleton: str = Unasked(choices.DEFAULT_SKELETON)
     repair: bool | None = None
     erosion: float | None = None
-    protocol: str = "gallery"
+    protocol: str = Unasked("gallery")
     model: Path | None = None
     partition: Path | None = None
     gallery: str | None = None
@@ -48,6 +72,10 @@ class Settings:
     minutes: float | None = None
     device: str | None = None
     force: bool = False
+    segmenter: str = "auto"
+    layout: str | None = None
+    metric: str | None = None
+    as_published: bool = False
 
     def __post_init__(self) -> None:
         for item in fields(self):
@@ -60,10 +88,9 @@ class Settings:
         require_one_of("protocol", self.protocol, choices.PROTOCOLS)
         require_one_of("skeleton", self.skeleton, choices.SKELETONS)
         require_one_of("device", self.device or "cpu", choices.DEVICES)
-        for block in split_list(self.blocks or ""):
-            require_one_of("block", block, choices.BLOCKS)
-        for name in self.classifiers or [""]:
-            require_one_of("classifier", name, choices.CLASSIFIERS)
+        require_one_of("segmenter", self.segmenter, choices.SEGMENTERS)
+        require_one_of("metric", self.metric or "euclidean", choices.METRICS)
+        self._require_known_records()
         for name in split_list(self.select or ""):
             require_one_of("selection", name, choices.SELECTIONS)
         for name, valid, allowed in (
@@ -78,16 +105,40 @@ class Settings:
                 option = name.replace("_", "-")
                 raise GaitError(f"--{option} must be {allowed}, not {getattr(self, name)}")
 
+    def _require_known_records(self) -> None:
+        # The records bring numpy and the compiled loops, which the defaults need not wait for.
+        if self.blocks:
+            from gaitid.features.blocks import BLOCKS
+
+            for name in split_list(self.blocks):
+                require_one_of("block", name, BLOCKS)
+        if self.classifier != Settings.classifier:
+            from gaitid.classifiers.registry import CLASSIFIERS
+
+            for name in self.classifiers or [""]:
+                require_one_of("classifier", name, CLASSIFIERS)
+
+    def __repr__(self) -> str:
+        changed = (item.name for item in fields(self) if getattr(self, item.name) != item.default)
+        return f"Settings({', '.join(f'{name}={getattr(self, name)!r}' for name in changed)})"
+
+    @property
+    def model_file(self) -> Path | None:
+        """The user's own model, if one is named."""
+        return None if self.model == NO_MODEL else self.model
+
     def require_effect(self, trains: bool = False) -> None:
         """Refuse an option that the others leave with nothing to do. `trains`: a model is made."""
-        blocks = set(self.preset.blocks)
-        selectable = blocks - {"strips", "learned"} if self.preset.by_parts else blocks
+        from gaitid.features.blocks import BLOCKS, needs_network
+
+        blocks = self.preset.blocks
+        selectable = not self.preset.by_parts or not all(BLOCKS[n].has_bands for n in blocks)
         if self.keep and self.select == "none":
             raise GaitError("--keep does nothing with --select none; leave one of them out")
         if self.preset.select != "none" and not selectable:
             raise GaitError("--select and --keep do not apply to these blocks; leave them out")
         for option in ("minutes", "device"):
-            if getattr(self, option) and not (trains and "learned" in blocks):
+            if getattr(self, option) and not (trains and needs_network(blocks)):
                 raise GaitError(
                     f"--{option} applies only where the network of --method net is trained; "
                     "leave it out"
@@ -113,7 +164,8 @@ class Settings:
     def cleanup(self) -> tuple[bool, float]:
         """Whether to repair, and how far to erode: as the options say, or else the method."""
         mend = self.preset.mend
-        erosion = choices.DEFAULT_EROSION * mend if self.erosion is None else self.erosion
+        usual = choices.DEFAULT_EROSION if mend else 0.0
+        erosion = usual if self.erosion is None else self.erosion
         return mend if self.repair is None else self.repair, erosion
 
     def shaping_features(self) -> dict[str, Any]:
@@ -125,11 +177,11 @@ class Settings:
 
     def adopting(self, fixed: dict[str, Any], origin: str) -> Self:
         """Take on settings that are fixed already. An option against one is refused."""
-        for name, own in fixed.items():
+        for name, value in fixed.items():
             asked = getattr(self, name)
-            if asked not in (own, None) and not isinstance(asked, _Unasked):
+            if asked not in (value, None) and not isinstance(asked, Unasked):
                 raise GaitError(
-                    f"{origin} with {name} = {own}, which cannot change; leave that option out"
+                    f"{origin} with {name} = {value}, which cannot change; leave that option out"
                 )
         return replace(self, **fixed)
 
@@ -146,8 +198,13 @@ class Settings:
 
 def _typed(name: str, value: Any, annotation: Any) -> Any:
     kind, *optional = get_args(annotation) or (annotation,)
-    if kind is str and isinstance(value, list | tuple) and value:
-        value = ",".join(str(_typed(name, item, str)) for item in value)
+    if hasattr(value, "tolist"):  # numpy's arrays and numbers
+        value = value.tolist()
+    if kind is Path and isinstance(value, os.PathLike):
+        value = Path(value)
+    elif kind is str and isinstance(value, list | tuple | range | set) and value:
+        items = sorted(value, key=str) if isinstance(value, set) else value
+        value = ",".join(str(_typed(name, item, str)) for item in items)
     elif (kind, type(value)) in ((str, int), (float, int), (Path, str)):
         value = kind(value)
     if (
@@ -166,15 +223,6 @@ def _typed(name: str, value: Any, annotation: Any) -> Any:
     raise GaitError(f"{name} must be {wanted[kind]}, not {value!r}")
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise GaitError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except OSError as error:
-        raise GaitError(f"cannot read {path}: {error.strerror}; check the path") from None
-
-
 def read_config(path: Path) -> dict[str, Any]:
     try:
         table = tomllib.loads(read_text(path))
@@ -185,7 +233,11 @@ def read_config(path: Path) -> dict[str, Any]:
         raise GaitError(f"{path} sets one key twice, with '-' and with '_'; remove one")
     for key, value in values.items():
         require_one_of(f"key in {path}:", key, [item.name for item in fields(Settings)])
-        if key in ("model", "partition", "background") and isinstance(value, str):
+        if (
+            key in ("model", "partition", "background")
+            and isinstance(value, str)
+            and value != "none"
+        ):
             values[key] = path.parent / os.path.expanduser(value)
     return values
 

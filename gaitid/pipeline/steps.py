@@ -7,17 +7,15 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from gaitid.arrays import Floats, Ints, Names
+from gaitid.arrays import Floats, Names
 from gaitid.choices import DEFAULT_EROSION, DEFAULT_SKELETON, METHODS
-from gaitid.classifiers.base import ScoringClassifier
 from gaitid.datasets.walk import Skipped, Walk
 from gaitid.errors import GaitError, UnusableWalk
-from gaitid.features.blocks import Blocks, extract_blocks, feature_names
+from gaitid.features.blocks import extract_blocks, feature_names
 from gaitid.features.learned import Network
-from gaitid.pipeline.batch import Stages, open_dataset, run_batch
-from gaitid.pipeline.matcher import Matcher
-from gaitid.pipeline.model import Model
+from gaitid.pipeline.batch import open_dataset, run_batch
 from gaitid.pipeline.settings import Settings
+from gaitid.pipeline.stages import Stages
 from gaitid.pipeline.workers import no_progress
 from gaitid.preprocessing.cleanup import CleanWalk, clean_walk
 
@@ -27,7 +25,22 @@ _FUSED = METHODS["fused"]
 def read_walks(
     data: str | os.PathLike[str], settings: Settings | None = None
 ) -> tuple[list[CleanWalk], list[Walk], list[Skipped]]:
-    """Clean the walks under a path, into memory. Give them, their labels and the skipped."""
+    """Clean the walks under a path, into memory.
+
+    Parameters
+    ----------
+    data : path
+        A folder or an archive of walks.
+    settings : Settings, optional
+        The cleanup and the filters.
+
+    Returns
+    -------
+    cleaned : list of CleanWalk
+    walks : list of Walk
+        The labels of each: `subject`, `sequence`, `view` and `condition`.
+    skipped : list of (path, reason)
+    """
     settings = settings or Settings()
     dataset = open_dataset(data, settings)
     cleaned, walks = [], []
@@ -50,7 +63,15 @@ class _Stateless(TransformerMixin, BaseEstimator):
 
 
 class Cleanup(_Stateless):
-    """Arrays of frames, each (frames, height, width), to `CleanWalk`s."""
+    """Arrays of frames, each (frames, height, width), to `CleanWalk`s: see `clean_walk`.
+
+    Parameters
+    ----------
+    repair : bool
+        Mend broken frames from their dominant energy image (Fathima et al. 2016).
+    erosion : float
+        Grey erosion, from 0 to 1 pixel at a height of 64.
+    """
 
     def __init__(self, repair: bool = True, erosion: float = DEFAULT_EROSION) -> None:
         self.repair = repair
@@ -63,7 +84,14 @@ class Cleanup(_Stateless):
 class Features(_Stateless):
     """`CleanWalk`s to a matrix of the given blocks, side by side; by default, `fused`'s.
 
-    The block `learned` needs `network`, which a model of the method `net` holds.
+    Parameters
+    ----------
+    blocks : list of str
+        The result is (walks, features), with the columns that `get_feature_names_out` lists.
+    skeleton : {"morphological", "thinning"}
+        The skeleton on which angles are measured.
+    network : Network, optional
+        `Model.network`, which the block `learned` needs.
     """
 
     def __init__(
@@ -87,25 +115,3 @@ class Features(_Stateless):
 
     def get_feature_names_out(self, input_features: Any = None) -> Names:
         return np.array([name for block in self.blocks for name in feature_names(block)], object)
-
-
-class FusedClassifier(ScoringClassifier):
-    """The default recogniser, on what `Features()` gives. `model` is a `Model`, or None."""
-
-    def __init__(self, model: Model | None = None) -> None:
-        self.model = model
-
-    def _blocks(self, X: Floats) -> Blocks:
-        names = self.model.blocks if self.model else _FUSED.blocks
-        ends = np.cumsum([len(feature_names(block)) for block in names])
-        if X.shape[1] != ends[-1]:
-            raise GaitError(
-                f"expected the {ends[-1]:,} columns of Features({list(names)}), not {X.shape[1]:,}"
-            )
-        return dict(zip(names, np.split(X.astype(np.float32), ends[:-1], axis=1), strict=True))
-
-    def _fit(self, X: Floats, labels: Ints) -> None:
-        self.matcher_ = Matcher.enrol(_FUSED, self._blocks(X), labels, model=self.model)
-
-    def _scores(self, X: Floats) -> Floats:
-        return self.matcher_.scores(self._blocks(X))["knn"]

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -12,10 +11,11 @@ import numpy as np
 from gaitid.arrays import Floats, Ints, Names
 from gaitid.datasets.walk import Dataset, Skipped, Walk
 from gaitid.errors import GaitError, UnusableWalk
-from gaitid.features.blocks import Blocks, feature_names, take
+from gaitid.features.blocks import Blocks, feature_names, needs_network, take
 from gaitid.features.learned import Network, require_network
-from gaitid.pipeline.batch import Stages, damage_note, run_batch
+from gaitid.pipeline.batch import damage_note, run_batch
 from gaitid.pipeline.settings import Settings
+from gaitid.pipeline.stages import Stages
 from gaitid.pipeline.workers import Progress, no_progress
 
 
@@ -33,11 +33,15 @@ class FeatureTable:
     synthetic: bool = False
     network: Network | None = None  # the one that measured the block `learned`
 
+    def __repr__(self) -> str:
+        people, blocks = len({walk.subject for walk in self.walks}), ", ".join(self.blocks)
+        return f"<FeatureTable: {len(self.walks):,} walks of {people:,} people; {blocks}>"
+
     @property
     def damaged(self) -> list[Skipped]:
         """Walks that were used without some faulty frames."""
         pairs = zip(self.walks, self.quality, strict=True)
-        return [note for walk, own in pairs for note in damage_note(walk, own["dropped"])]
+        return [note for walk, quality in pairs for note in damage_note(walk, quality["dropped"])]
 
     @property
     def origin(self) -> str:
@@ -61,18 +65,13 @@ class FeatureTable:
         return np.hstack(list(self.blocks.values()), dtype=np.float32)
 
 
-def chunks(rows: Ints, size: int = 192) -> Iterator[Ints]:
-    for start in range(0, len(rows), size):
-        yield rows[start : start + size]
-
-
 def measure_dataset(
     dataset: Dataset,
     settings: Settings,
     progress: Progress = no_progress,
     network: Network | None = None,
 ) -> FeatureTable:
-    if "learned" in settings.preset.blocks:
+    if needs_network(settings.preset.blocks):
         require_network(network)
     table = FeatureTable(
         dataset.layout, [], {}, [], [], [], list(dataset.skipped), dataset.synthetic, network

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 
 from gaitid.arrays import Image, Ints
-from gaitid.pipeline.gallery.answers import Identification
+from gaitid.gallery.answers import Identification
 from gaitid.video.decoding import Clip, Frame
 from gaitid.video.writing import FORMATS as CODECS
 from gaitid.video.writing import write_video

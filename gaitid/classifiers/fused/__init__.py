@@ -1,0 +1,1 @@
+"""Matching by body parts: the scorer of the methods `fused` and `net`."""

@@ -1,0 +1,238 @@
+"""Match body part by body part, in one discriminant projection per pair of views.
+
+It is learned from people who are not enrolled, and it estimates each walk's view for itself.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+
+from gaitid.arrays import Bools, Floats, Ints
+from gaitid.features.information import class_means
+
+_COMPONENTS, _DIMENSIONS, _VIEW_COMPONENTS = 512, 96, 24
+_SHRINKAGE, _BETWEEN_SHRINKAGE = 0.03, 0.5
+_PRIOR_VARIANCE = 0.5
+_MEAN_COSINES = (
+    0.2,
+    0.35,
+)  # from the first a gallery starts to move the centre, up to its own mean
+_VIEW_REACH, _FAR_VIEW_WEIGHT = 12.6, 0.03  # degrees, and the least that any view counts
+
+
+def _principal_axes(centred: Floats, seed: int) -> Floats:
+    """The widest directions, by two rounds of randomised subspace iteration."""
+    size = min(_COMPONENTS, *centred.shape)
+    axes = np.random.default_rng(seed).standard_normal((centred.shape[1], size), np.float32)
+    for _ in range(2):
+        spread = (centred.T @ (centred @ axes)).astype(np.float64)
+        variances, turn = np.linalg.eigh(spread.T @ spread)
+        axes = (spread @ (turn / np.sqrt(variances.clip(1e-13 * variances[-1] + 1e-30)))).astype(
+            np.float32
+        )
+    return axes[:, ::-1]
+
+
+def _discriminant(total: Floats, between: Floats) -> Floats:
+    """Shrinkage LDA. `between` has a row per person, and `total` is the whole scatter matrix."""
+    within = total - between.T @ between
+    floor = _SHRINKAGE * np.trace(within) + 1e-4 * np.trace(total) + 1e-12
+    within[np.diag_indices_from(within)] += floor / len(within)
+    root = cholesky(within, lower=True, check_finite=False)
+    people = solve_triangular(root, between.T, lower=True, check_finite=False)
+    if people.shape[1] > len(people):
+        variances, axes = np.linalg.eigh(people @ people.T)
+        axes *= np.sqrt(variances.clip(0))
+    else:
+        variances, turn = np.linalg.eigh(people.T @ people)
+        axes = people @ turn
+    # Halfway between counting all directions alike and counting them by how far people spread.
+    axes = (axes / np.sqrt(variances.clip(0) + _BETWEEN_SHRINKAGE * variances.mean() + 1e-12))[
+        :, -_DIMENSIONS:
+    ]
+    return solve_triangular(root, axes, lower=True, trans="T", check_finite=False)
+
+
+def _fit_pairs(reduced: Floats, people: Ints, views: Ints, closeness: Floats) -> Floats:
+    """A projection for each pair of views (a, b <= a), with the views near them weighed in."""
+    count, size = len(closeness), reduced.shape[1]
+    scatters = np.stack([reduced[views == v].T @ reduced[views == v] for v in range(count)])
+    sums, walks = (
+        np.zeros((count, people.max() + 1, size), np.float32),
+        np.zeros((count, people.max() + 1), np.float32),
+    )
+    np.add.at(sums, (views, people), reduced)
+    np.add.at(walks, (views, people), 1)
+    projections = []
+    for a, b in zip(*np.tril_indices(count), strict=True):
+        weights = (np.maximum(closeness[a], closeness[b]) + _FAR_VIEW_WEIGHT).astype(np.float32)
+        between = np.tensordot(weights, sums, 1) / np.sqrt(weights @ walks)[:, None]
+        projection = _discriminant(np.tensordot(weights, scatters, 1), between)
+        # Scaled so that the typical person lies at a distance of one from the centre.
+        typical = np.linalg.norm(between @ projection) / np.sqrt((weights @ walks).sum())
+        projections.append(projection / max(typical, 1e-4 * np.abs(projection).max(), 1e-30))
+    return np.array(projections, np.float16)
+
+
+def _only_scaled(centred: Floats) -> Floats:
+    """One projection for every pair of views, with the scale that `_fit_pairs` gives."""
+    typical = max(float(np.linalg.norm(centred)) / len(centred) ** 0.5, 1e-3)
+    return np.eye(centred.shape[1], dtype=np.float16)[None] / np.float16(typical)
+
+
+def _unit(vectors: Floats, prior_variance: float) -> Floats:
+    lifted = np.column_stack([vectors, np.full(len(vectors), np.sqrt(prior_variance), np.float32)])
+    return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)
+
+
+@dataclass
+class ViewPairs:
+    """Each list has an entry per body part."""
+
+    axes: list[Floats]  # (features, components)
+    view_means: list[Floats]  # (views, components)
+    projections: list[Floats]  # (pairs of views, components, dimensions)
+    view_weights: Floats  # a linear estimator of the view; the last row is its bias
+    closeness: Floats  # (views, views)
+    view_free: list[int] = field(default_factory=list)  # parts that are matched as they come
+
+    @classmethod
+    def fit(
+        cls,
+        parts: Sequence[Floats],
+        people: Ints,
+        views: Ints,
+        degrees: Floats,
+        view_free: list[int],
+        seed: int,
+        tick: Callable[[int], None],
+    ) -> Self:
+        """`degrees` gives each view's angle, or NaN if it has none. `tick` is told of progress."""
+        closeness = np.nan_to_num(
+            np.exp(-(np.subtract.outer(degrees, degrees) ** 2) / (2 * _VIEW_REACH**2))
+        )
+        np.fill_diagonal(closeness, 1)
+        model = cls([], [], [], np.empty(0), closeness, view_free)
+        leading = []
+        for number, stored in enumerate(parts):
+            part = stored.astype(np.float32)
+            axes = (
+                np.eye(part.shape[1])
+                if number in view_free
+                else _principal_axes(part - class_means(part, views)[views], seed)
+            )
+            model.axes.append(axes.astype(np.float16))
+            reduced = part @ model.axes[-1].astype(np.float32)
+            model.view_means.append(class_means(reduced, views))
+            centred = reduced - model.view_means[-1][views]
+            model.projections.append(model._projections(number, centred, people, views))
+            leading.append(reduced[:, :_VIEW_COMPONENTS].astype(np.float64))
+            tick(number + 1)
+        joined = np.hstack(leading)
+        means = class_means(joined, views)
+        within = (joined - means[views]).T @ (joined - means[views])
+        weights = np.linalg.solve(within + np.diag(0.1 * np.diag(within) + 1e-9), means.T)
+        model.view_weights = np.vstack([weights, -(means.T * weights).sum(0) / 2])
+        return model
+
+    def _projections(self, part: int, centred: Floats, people: Ints, views: Ints) -> Floats:
+        if part in self.view_free:
+            return _only_scaled(centred)
+        return _fit_pairs(centred, people, views, self.closeness)
+
+    def projection(self, part: int, a: int, b: int) -> Floats:
+        pair = 0 if part in self.view_free else max(a, b) * (max(a, b) + 1) // 2 + min(a, b)
+        return self.projections[part][pair].astype(np.float32)
+
+    def refitted(self, parts: Sequence[Floats], people: Ints) -> Self:
+        """The same axes and view estimator, with projections from these people alone."""
+        reduced, views = self.reduce(parts)
+        return replace(
+            self,
+            projections=[self._projections(n, r, people, views) for n, r in enumerate(reduced)],
+        )
+
+    @cached_property
+    def _axes(self) -> list[Floats]:
+        return [axes.astype(np.float32) for axes in self.axes]
+
+    def reduce(self, parts: Sequence[Floats]) -> tuple[list[Floats], Ints]:
+        """Estimate each walk's view, and give its components less that view's mean."""
+        reduced = [
+            part.astype(np.float32, copy=False) @ axes
+            for part, axes in zip(parts, self._axes, strict=True)
+        ]
+        leading = np.hstack([part[:, :_VIEW_COMPONENTS] for part in reduced])
+        views = (leading @ self.view_weights[:-1] + self.view_weights[-1]).argmax(1)
+        for part, means in zip(reduced, self.view_means, strict=True):
+            part -= means[views]
+        return reduced, views
+
+
+@dataclass
+class ViewPairTemplates:
+    """A gallery under a `ViewPairs` model: a template per person and estimated view.
+
+    Before a camera that the model never saw, everyone lies to one side of its centre, and so looks
+    alike. Cosines are then taken about the gallery's own centre, as they are in a gallery too small
+    to tell. As in `GalleryProjection`, one more coordinate holds the doubt about that centre.
+    """
+
+    model: ViewPairs
+    centres: list[Floats]
+    templates: list[Floats]
+    views: Ints
+    prior_variance: float
+    _projected: dict[tuple[int, int], tuple[list[Floats], Floats]] = field(
+        default_factory=dict, init=False
+    )
+
+    @classmethod
+    def fit(cls, model: ViewPairs, parts: Sequence[Floats], people: Ints) -> tuple[Self, Ints]:
+        """Also give each template's person."""
+        reduced, views = model.reduce(parts)
+        kinds, templates = np.unique(np.column_stack([people, views]), axis=0, return_inverse=True)
+        means = [class_means(reduced.pop(0), templates) for _ in parts]  # frees each as it goes
+        owners, views = kinds.T
+        share = float(
+            np.interp(cls(model, [], means, views, 0.0)._mean_cosine(), _MEAN_COSINES, [0, 1])
+        )
+        centres = [share * part.mean(0) for part in means]
+        for part, centre in zip(means, centres, strict=True):
+            part -= centre
+        return cls(model, centres, means, views, _PRIOR_VARIANCE / float(people.max() + 1)), owners
+
+    def _mean_cosine(self) -> float:
+        """The mean cosine between templates of one view, each with itself included."""
+        views, counts = np.unique(self.views, return_counts=True)
+        view = views[counts.argmax()]
+        return float(np.square(self._pair(view, view)[1].mean(0)).sum()) / len(self.templates)
+
+    def _units(self, parts: list[Floats], rows: Bools, projections: list[Floats]) -> list[Floats]:
+        pairs = zip(parts, projections, strict=True)
+        return [_unit(part[rows] @ projection, self.prior_variance) for part, projection in pairs]
+
+    def _pair(self, a: int, b: int) -> tuple[list[Floats], Floats]:
+        """Each part's projection, and the templates of view `b` in them, side by side."""
+        if (a, b) not in self._projected:
+            projections = [self.model.projection(n, a, b) for n in range(len(self.templates))]
+            units = self._units(self.templates, self.views == b, projections)
+            self._projected[a, b] = projections, np.hstack(units)
+        return self._projected[a, b]
+
+    def votes(self, parts: Sequence[Floats], weights: Floats) -> Floats:
+        """The weighted sum of the parts' cosines, as (walks, templates)."""
+        reduced, views = self.model.reduce(parts)
+        centred = [part - centre for part, centre in zip(reduced, self.centres, strict=True)]
+        result = np.empty((len(views), len(self.views)), np.float32)
+        for a, b in product(np.unique(views), np.unique(self.views)):
+            projections, templates = self._pair(a, b)
+            units = self._units(centred, views == a, projections)
+            weighted = np.hstack([w * unit for w, unit in zip(weights, units, strict=True)])
+            result[np.ix_(views == a, self.views == b)] = weighted @ templates.T
+        return result

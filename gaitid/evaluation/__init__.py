@@ -1,0 +1,1 @@
+"""Protocols, the figures that they give, and the papers' own experiments."""

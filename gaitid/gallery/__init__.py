@@ -1,0 +1,1 @@
+"""Enroll people, and identify new walks."""

@@ -1,1 +1,0 @@
-"""Clean walks in, a trained network out. Only `training` needs torch."""

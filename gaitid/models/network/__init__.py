@@ -1,0 +1,1 @@
+"""Clean walks in, a trained network out. Only `optimisation` needs torch."""

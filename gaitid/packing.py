@@ -1,0 +1,96 @@
+"""Arrays and dataclasses as `.npz` bytes, without pickle."""
+
+import io
+import json
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+# What reading a damaged `.npz` can raise. A flipped flag looks like a password: RuntimeError.
+DAMAGED = (
+    zipfile.BadZipFile, zlib.error, struct.error, EOFError, KeyError, ValueError, OverflowError,
+    RuntimeError,
+)  # fmt: skip
+
+
+def pack(
+    arrays: Mapping[str, Any], metadata: Any = None, compress: bool = False, comment: str = ""
+) -> bytes:
+    """Make a `.npz` of the arrays, with `metadata` as JSON in the entry `facts.json`."""
+    buffer = io.BytesIO()
+    # numpy.savez_compressed has no fast level, and its level costs as much as the cleanup.
+    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+    with zipfile.ZipFile(buffer, "w", method, compresslevel=1) as archive:
+        archive.comment = comment.encode()
+        archive.writestr("facts.json", json.dumps(metadata, allow_nan=False))
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.save(entry, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def unpack(content: bytes) -> tuple[dict[str, Any], Any]:
+    """Undo `pack`. Damage raises one of `DAMAGED`."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        arrays = {
+            name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+            for name in archive.namelist()
+            if name.endswith(".npy")
+        }
+        return arrays, json.loads(archive.read("facts.json"))
+
+
+def flatten(value: Any, shared: Mapping[str, Any] | None = None) -> tuple[dict[str, Any], Any]:
+    """Split nested dataclasses, lists and dicts into arrays and the JSON that refers to them.
+
+    Objects in `shared` are only named: give them to `restore` among the arrays.
+    """
+    arrays: dict[str, Any] = {}
+
+    def describe(item: Any, path: str) -> Any:
+        for name, candidate in (shared or {}).items():
+            if item is candidate:
+                return {"$array": name}
+        if isinstance(item, np.ndarray):
+            arrays[path] = item
+            return {"$array": path}
+        if is_dataclass(item):
+            members = {f.name: getattr(item, f.name) for f in fields(item) if f.init}
+            return {"$type": type(item).__name__, **describe(members, path)}
+        if isinstance(item, dict):
+            return {
+                key: describe(member, f"{path}.{key}".lstrip(".")) for key, member in item.items()
+            }
+        if isinstance(item, list):
+            return [describe(member, f"{path}.{n}".lstrip(".")) for n, member in enumerate(item)]
+        return item
+
+    return arrays, describe(value, "")
+
+
+def restore(structure: Any, arrays: Mapping[str, Any], types: Iterable[type]) -> Any:
+    """Undo `flatten`. Only the dataclasses in `types` can be made."""
+    if isinstance(structure, list):
+        return [restore(item, arrays, types) for item in structure]
+    if not isinstance(structure, dict):
+        return structure
+    if "$array" in structure:
+        return arrays[structure["$array"]]
+    values = {key: restore(item, arrays, types) for key, item in structure.items()}
+    if "$type" in values:
+        return {kind.__name__: kind for kind in types}[values.pop("$type")](**values)
+    return values
+
+
+def dumps(value: Any, compress: bool = False, comment: str = "") -> bytes:
+    return pack(*flatten(value), compress, comment)
+
+
+def loads(content: bytes, *types: type) -> Any:
+    arrays, structure = unpack(content)
+    return restore(structure, arrays, types)

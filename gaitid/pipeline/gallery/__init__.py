@@ -1,1 +1,0 @@
-"""Enrol people, and identify new walks."""

@@ -1,0 +1,115 @@
+"""The one way from a walk's files to its features, by way of the caches."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gaitid.arrays import Ints
+from gaitid.datasets.reading import Recording
+from gaitid.datasets.walk import Walk
+from gaitid.errors import GaitError, UnusableWalk
+from gaitid.features.blocks import BLOCKS, Blocks, extract_blocks
+from gaitid.features.learned import Network
+from gaitid.pipeline.cache import (
+    CACHE_NAMES,
+    Cache,
+    Owner,
+    cache_folder,
+    cache_key,
+    code_version,
+    owner_of,
+)
+from gaitid.pipeline.passers_by import describe_pass, several_people
+from gaitid.pipeline.settings import Settings
+from gaitid.preprocessing.cleanup import CleanWalk, clean_masks
+
+
+@dataclass
+class Measured:
+    """One walk's features, and what is worth knowing of it once its frames are gone."""
+
+    blocks: Blocks
+    fingerprints: Ints
+    quality: dict[str, Any]  # frames, broken, dropped, direction, cycle
+
+
+class Stages:
+    """What a worker does with one walk. Each step gives a list, since a video holds many walks.
+
+    If `walks` are of several people, their names are labels. A clip that seems to show more than
+    one person is then unusable, since a passer-by would get the folder's name.
+    """
+
+    def __init__(
+        self, settings: Settings, network: Network | None = None, walks: Sequence[Walk] = ()
+    ) -> None:
+        self.settings, self.network = settings, network
+        self.network_digest = network and network.digest
+        self.labelled = len({walk.subject for walk in walks}) > 1
+        # Read here, not in the worker, which may have been started under another environment.
+        folder = None if settings.no_cache else cache_folder()
+        self.working_folder = os.getcwd()
+        self.walks, self.features, self.networks = (Cache(folder, name) for name in CACHE_NAMES)
+        self.energy_images = all(
+            BLOCKS[name].takes_energy_images for name in settings.preset.blocks
+        )
+        if settings.background and not settings.background.is_file():
+            raise GaitError(f"--background {settings.background} does not exist; check the path")
+
+    def _walk_key(self, recording: Recording) -> str:
+        code = code_version("datasets", "preprocessing")
+        return cache_key(recording.digest, code, *self.settings.cleanup, self.energy_images)
+
+    def _owner(self, walk: Walk) -> Owner:
+        return owner_of(replace(walk, path=os.path.join(self.working_folder, walk.path)))
+
+    def _recording(self, walk: Walk) -> Recording:
+        return Recording(walk.source, self.settings.background)
+
+    def _cleaned_passes(self, recording: Recording) -> Iterator[CleanWalk]:
+        for one in recording.passes(self.energy_images):
+            yield replace(clean_masks(one.masks, *self.settings.cleanup), clip=one.clip)
+
+    def features_of(self, walk: CleanWalk) -> Blocks:
+        return extract_blocks(
+            walk, self.settings.preset.blocks, self.settings.skeleton, self.network
+        )
+
+    def clean(self, walk: Walk) -> list[CleanWalk]:
+        recording = self._recording(walk)
+        return self._clean(walk, recording, self._walk_key(recording))
+
+    def _clean(self, walk: Walk, recording: Recording, key: str) -> list[CleanWalk]:
+        passes = self.walks.get(key, CleanWalk)
+        if not passes:
+            passes = list(self._cleaned_passes(recording))
+            self.walks.put(key, passes, self._owner(walk), compress=True)
+        if self.labelled and len(passes) > 1 and several_people(list(map(describe_pass, passes))):
+            raise UnusableWalk("seems to show several people; cut the clip down to its walker")
+        return passes
+
+    def measure(self, walk: Walk) -> list[Measured]:
+        recording = self._recording(walk)
+        walk_key = self._walk_key(recording)
+        shaping = self.settings.preset.blocks, self.settings.skeleton, self.network_digest
+        checked = self.labelled and walk.source.kind == "video" and code_version("pipeline")
+        key = cache_key(walk_key, code_version("features"), *shaping, checked)
+        if measured := self.features.get(key, Measured):
+            return measured
+        measured = [
+            Measured(self.features_of(one), one.fingerprints, quality(one))
+            for one in self._clean(walk, recording, walk_key)
+        ]
+        self.features.put(key, measured, self._owner(walk))
+        return measured
+
+
+def quality(walk: CleanWalk) -> dict[str, Any]:
+    return {
+        "frames": len(walk.frames),
+        "broken": int(walk.broken.sum()),
+        "dropped": walk.dropped,
+        "direction": walk.direction,
+        "cycle": walk.cycle,
+    }

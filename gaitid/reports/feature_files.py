@@ -1,0 +1,65 @@
+"""Write the feature table, a row per walk."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from gaitid.features.blocks import BLOCKS, feature_names
+from gaitid.outputs import prepare_file, zip_comment
+from gaitid.pipeline.table import FeatureTable
+from gaitid.reports.files import open_text, write_csv
+from gaitid.storage import replacing
+
+FORMATS = (".csv", ".npz")
+_LABELS = ("subject", "sequence", "view", "condition")
+_WRITER = "gaitid extract"
+_LONGEST_HEADER = 2**23  # characters
+
+
+def is_feature_file(path: Path) -> bool:
+    """Did `write_features` write this? A CSV file is known by its header."""
+    if zip_comment(path) == _WRITER:
+        return True
+    with path.open(encoding="latin-1") as file:
+        header = file.readline(_LONGEST_HEADER).rstrip("\n").split(",")
+    blocks = dict.fromkeys(name.partition(".")[0] for name in header[len(_LABELS) :])
+    if not blocks or not set(blocks) <= set(BLOCKS):
+        return False
+    return header == [*_LABELS, *(name for block in blocks for name in feature_names(block))]
+
+
+def write_features(table: FeatureTable, out: Path, force: bool = False) -> None:
+    """Write `.csv`, or `.npz` with `features`, `names` and the labels. Rows stream from disk."""
+    prepare_file(out, is_feature_file, force)
+    vectors = (
+        np.concatenate([b[n] for b in table.blocks.values()], dtype=np.float32)
+        for n in range(len(table.walks))
+    )
+    with replacing(out) as scratch:
+        if out.suffix.lower() == ".csv":
+            rows = (
+                [
+                    *(getattr(walk, label) for label in _LABELS),
+                    *vector.astype(float).round(6).tolist(),
+                ]
+                for walk, vector in zip(table.walks, vectors, strict=True)
+            )
+            with open_text(scratch) as file:
+                write_csv(file, [*_LABELS, *table.names], rows)
+            return
+        with zipfile.ZipFile(scratch, "w") as archive:
+            archive.comment = _WRITER.encode()
+            for name, values in {
+                "names": np.array(table.names),
+                **{k: table.labels(k) for k in _LABELS},
+            }.items():
+                with archive.open(f"{name}.npy", "w") as entry:
+                    np.save(entry, values)
+            with archive.open("features.npy", "w", force_zip64=True) as entry:
+                shape = len(table.walks), len(table.names)
+                np.lib.format.write_array_header_1_0(
+                    entry, {"descr": "<f4", "fortran_order": False, "shape": shape}
+                )
+                for vector in vectors:
+                    entry.write(vector.data)
