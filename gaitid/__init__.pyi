@@ -14,7 +14,7 @@ from .evaluation.selection_study import study_selection as study_selection
 from .evaluation.survey import check as check
 from .features.blocks import extract_blocks as extract_blocks
 from .features.blocks import feature_names as feature_names
-from .features.parts import measure_pose as measure_pose
+from .features.pose import measure_pose as measure_pose
 from .features.radon import radon as radon
 from .features.selection import FeatureSelector as FeatureSelector
 from .features.skeleton import skeletonise as skeletonise

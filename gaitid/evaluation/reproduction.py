@@ -15,7 +15,7 @@ from gaitid.evaluation.figures import percent, summarise
 from gaitid.evaluation.matching import Evaluation, evaluate, same_view
 from gaitid.evaluation.protocols import make_plan
 from gaitid.evaluation.selection_study import side_view, study_selection
-from gaitid.features.parts import PARTS, measure_pose
+from gaitid.features.pose import PARTS, measure_pose
 from gaitid.pipeline.batch import open_dataset, run_batch
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.stages import Stages

@@ -14,7 +14,7 @@ from gaitid.features import learned, strips
 from gaitid.features.angles import angle_features, size_features
 from gaitid.features.body import body_features
 from gaitid.features.learned import Network
-from gaitid.features.parts import Pose, measure_pose
+from gaitid.features.pose import Pose, measure_pose
 from gaitid.features.symmetry import symmetry_signature
 from gaitid.preprocessing.checks import require_clean_frames
 from gaitid.preprocessing.cleanup import CleanWalk, clean_walk

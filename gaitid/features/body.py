@@ -7,7 +7,7 @@ fractions of the body's height.
 import numpy as np
 
 from gaitid.arrays import Floats
-from gaitid.features.parts import ANKLE, CHIN, HIP, KNEE, SHOULDER, Pose
+from gaitid.features.pose import ANKLE, CHIN, HIP, KNEE, SHOULDER, Pose
 from gaitid.features.summary import fourier_fit, waves
 from gaitid.preprocessing.cleanup import CleanWalk
 from gaitid.preprocessing.direction import sole_speed

@@ -13,7 +13,7 @@ from gaitid.arrays import Floats, Image
 from gaitid.datasets.reading import Recording
 from gaitid.datasets.walk import Source
 from gaitid.errors import GaitError, require_one_of
-from gaitid.features.parts import PARTS, Pose, measure_pose
+from gaitid.features.pose import PARTS, Pose, measure_pose
 from gaitid.features.symmetry import symmetry_signature
 from gaitid.outputs import prepare_file
 from gaitid.pipeline.batch import open_dataset
