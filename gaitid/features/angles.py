@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gaitid.features.pose import ANKLE, CHIN, HIP, KNEE, SHOULDER, Pose
+from gaitid.features.outline import ANKLE, CHIN, HIP, KNEE, SHOULDER
+from gaitid.features.pose import Pose
 from gaitid.features.summary import fourier_fit
 from gaitid.preprocessing.cleanup import CleanWalk
 from gaitid.preprocessing.cycle import whole_cycles

@@ -7,7 +7,8 @@ fractions of the body's height.
 import numpy as np
 
 from gaitid.arrays import Floats
-from gaitid.features.pose import ANKLE, CHIN, HIP, KNEE, SHOULDER, Pose
+from gaitid.features.outline import ANKLE, CHIN, HIP, KNEE, SHOULDER
+from gaitid.features.pose import Pose
 from gaitid.features.summary import fourier_fit, waves
 from gaitid.preprocessing.cleanup import CleanWalk
 from gaitid.preprocessing.direction import sole_speed
@@ -35,28 +36,28 @@ def _joint_rotations(walk: CleanWalk, pose: Pose) -> dict[str, float]:
 
 def _shape(pose: Pose) -> dict[str, Floats]:
     """Per-frame lengths in pixels, each to be averaged over the step."""
-    ink, middle = pose.ink, (pose.left + pose.right) / 2
+    filled, middle = pose.filled, (pose.left + pose.right) / 2
     head_x, chest_x = middle[:, 1 : CHIN - 1].mean(1), middle[:, 15:20].mean(1)
-    neck = ink[:, 6:13]
+    neck = filled[:, 6:13]
     narrow = np.exp(neck.min(1, keepdims=True) - neck)
-    upper = np.minimum(ink[:, 6:18] / ink[:, 16:20].mean(1, keepdims=True).clip(1), 1)
-    lengths = {f"leg_width_{n:02d}": ink[:, row] / 2 for n, row in enumerate(_LEG_ROWS)}
+    upper = np.minimum(filled[:, 6:18] / filled[:, 16:20].mean(1, keepdims=True).clip(1), 1)
+    lengths = {f"leg_width_{n:02d}": filled[:, row] / 2 for n, row in enumerate(_LEG_ROWS)}
     return lengths | {
-        "knee_width": ink[:, KNEE - 1 : KNEE + 1].mean(1) / 2,
-        "ankle_width": ink[:, ANKLE - 1] / 2,
-        "foot_length": ink[:, ANKLE:].max(1) / 2,
-        "crown_width": ink[:, :2].mean(1),
-        "head_width": ink[:, 3:6].mean(1),
+        "knee_width": filled[:, KNEE - 1 : KNEE + 1].mean(1) / 2,
+        "ankle_width": filled[:, ANKLE - 1] / 2,
+        "foot_length": filled[:, ANKLE:].max(1) / 2,
+        "crown_width": filled[:, :2].mean(1),
+        "head_width": filled[:, 3:6].mean(1),
         "head_height": 6 + narrow @ np.arange(7) / narrow.sum(1),
         "head_offset": chest_x - head_x,
         "head_tilt": middle[:, 5:8].mean(1) - middle[:, :3].mean(1),
         "neck_width": neck.min(1),
         "neck_offset": chest_x - middle[:, CHIN : SHOULDER - 1].mean(1),
         "shoulder_drop": 18 - upper.sum(1),
-        "shoulder_width": ink[:, SHOULDER : SHOULDER + 2].mean(1),
-        "chest_width": ink[:, 15:19].mean(1),
-        "waist_width": ink[:, 22:26].mean(1),
-        "hip_width": ink[:, HIP - 1 : HIP + 2].mean(1),
+        "shoulder_width": filled[:, SHOULDER : SHOULDER + 2].mean(1),
+        "chest_width": filled[:, 15:19].mean(1),
+        "waist_width": filled[:, 22:26].mean(1),
+        "hip_width": filled[:, HIP - 1 : HIP + 2].mean(1),
         "torso_lean": middle[:, HIP - 2 : HIP + 2].mean(1) - chest_x,
         "back_curve": pose.right[:, 16:20].mean(1) - pose.right[:, 24:28].mean(1),
         "thigh_offset": middle[:, HIP - 2 : HIP + 2].mean(1) - middle[:, 38:42].mean(1),
@@ -66,7 +67,7 @@ def _shape(pose: Pose) -> dict[str, Floats]:
 
 def _motion(walk: CleanWalk, pose: Pose) -> dict[str, float]:
     contour = pose.right - pose.left
-    mass_y = pose.ink @ np.arange(64) / pose.ink.sum(1).clip(1)
+    mass_y = pose.filled @ np.arange(64) / pose.filled.sum(1).clip(1)
     head_x = (pose.left + pose.right)[:, 1 : CHIN - 1].mean(1) / 2
     fit = fourier_fit(np.column_stack([mass_y, head_x]), walk.phase, 1)
     vertical, sway = np.hypot(fit[1], fit[2]) / 64
@@ -78,7 +79,7 @@ def _motion(walk: CleanWalk, pose: Pose) -> dict[str, float]:
         "head_sway": sway,
         "arm_swing_front": pose.left[:, 22:36].min(1).std() / 64,
         "arm_swing_rear": pose.right[:, 22:36].max(1).std() / 64,
-        "leg_gap": (contour - pose.ink)[:, HIP + 6 : KNEE].mean() / 64,
+        "leg_gap": (contour - pose.filled)[:, HIP + 6 : KNEE].mean() / 64,
     }
 
 

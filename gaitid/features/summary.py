@@ -19,3 +19,11 @@ def fourier_fit(curves: Floats, phase: Floats, harmonics: int) -> Floats:
     design = np.column_stack([np.ones(len(phase)), waves(phase, harmonics)])
     penalty = np.diag([0.0] + [0.5] * 2 * harmonics)
     return np.linalg.solve(design.T @ design + penalty, design.T @ curves)
+
+
+def bridge(curve: Floats) -> Floats:
+    """Fill the frames where a part was not seen, which are NaN, from those where it was."""
+    seen = np.flatnonzero(~np.isnan(curve))
+    if not len(seen):
+        return np.zeros(len(curve))
+    return np.interp(np.arange(len(curve)), seen, curve[seen])

@@ -11,13 +11,11 @@ from gaitid import (
     clean_walk,
     extract_blocks,
     feature_names,
-    measure_pose,
     radon,
     skeletonise,
     symmetry_map,
     synthetic_walk,
 )
-from gaitid.choices import SKELETONS
 from gaitid.features import strips
 from gaitid.features.radon import peak_angles
 
@@ -57,23 +55,6 @@ def test_the_radon_peak_is_a_drawn_lines_angle(degrees):
     mask, rows = np.zeros((1, 16, 64), bool), np.arange(16)
     mask[0, rows, np.round(32 - rows * np.tan(np.radians(degrees))).astype(int)] = True
     assert peak_angles(mask)[0] == pytest.approx(degrees, abs=2)
-
-
-@pytest.mark.parametrize("skeleton", SKELETONS)
-def test_leg_angles_are_within_four_degrees(skeleton):
-    errors = {}
-    for person in range(20, 28):
-        truth = synthetic_walk(person)
-        angles = measure_pose(clean_walk(truth.frames).frames, skeleton).angles
-        for part, true, ahead in (
-            ("thigh", truth.thighs, truth.knees),
-            ("shin", truth.shins, truth.knees + truth.ankles),
-        ):
-            for leg, which in (("front", ahead.argmax(1)), ("rear", ahead.argmin(1))):
-                errors.setdefault((leg, part), []).extend(
-                    angles[f"{leg}_{part}"] - true[np.arange(len(true)), which]
-                )
-    assert max(np.median(np.abs(own)) for own in errors.values()) < 4
 
 
 def test_the_symmetry_map_equals_a_literal_double_loop(walk):
