@@ -100,8 +100,10 @@ def file_digest(path: Path) -> str:
 class Recording:
     """A source's bytes: `digest` identifies them, and `passes` decodes them."""
 
-    def __init__(self, source: Source, background: Path | None = None) -> None:
-        self.source, self.background = source, background
+    def __init__(
+        self, source: Source, background: Path | None = None, segmenter: str = "auto"
+    ) -> None:
+        self.source, self.background, self.segmenter = source, background, segmenter
         self._held: list[File] | None = []
         self._file_count = 0
         try:
@@ -131,7 +133,7 @@ class Recording:
         if self.source.kind == "video":
             from gaitid.video.passes import read_passes
 
-            for masks, clip in read_passes(self.source.path, self.background):
+            for masks, clip in read_passes(self.source.path, self.background, self.segmenter):
                 yield Pass(masks, clip)
             return
         if self.source.kind == "energy image":

@@ -59,13 +59,17 @@ class Stages:
 
     def _walk_key(self, recording: Recording) -> str:
         code = code_version("datasets", "preprocessing")
+        if recording.source.kind == "video" and self.walks.folder:
+            from gaitid.video.segmenters import resolve
+
+            code += code_version("video") + resolve(self.settings.segmenter)
         return cache_key(recording.digest, code, *self.settings.cleanup, self.energy_images)
 
     def _owner(self, walk: Walk) -> Owner:
         return owner_of(replace(walk, path=os.path.join(self.working_folder, walk.path)))
 
-    def _recording(self, walk: Walk) -> Recording:
-        return Recording(walk.source, self.settings.background)
+    def recording(self, walk: Walk) -> Recording:
+        return Recording(walk.source, self.settings.background, self.settings.segmenter)
 
     def _cleaned_passes(self, recording: Recording) -> Iterator[CleanWalk]:
         for one in recording.passes(self.energy_images):
@@ -76,11 +80,16 @@ class Stages:
             walk, self.settings.preset.blocks, self.settings.skeleton, self.network
         )
 
-    def clean(self, walk: Walk) -> list[CleanWalk]:
-        recording = self._recording(walk)
-        return self._clean(walk, recording, self._walk_key(recording))
+    def all_passes(self, walk: Walk) -> list[CleanWalk]:
+        """Every cleaned pass. A clip's poor tracks are among them, with a `fault` in `clip`."""
+        recording = self.recording(walk)
+        return self._all_passes(walk, recording, self._walk_key(recording))
 
-    def _clean(self, walk: Walk, recording: Recording, key: str) -> list[CleanWalk]:
+    def clean(self, walk: Walk) -> list[CleanWalk]:
+        """The cleaned passes, without a clip's poor tracks."""
+        return _without_faults(self.all_passes(walk))
+
+    def _all_passes(self, walk: Walk, recording: Recording, key: str) -> list[CleanWalk]:
         passes = self.walks.get(key, CleanWalk)
         if not passes:
             passes = list(self._cleaned_passes(recording))
@@ -90,7 +99,7 @@ class Stages:
         return passes
 
     def measure(self, walk: Walk) -> list[Measured]:
-        recording = self._recording(walk)
+        recording = self.recording(walk)
         walk_key = self._walk_key(recording)
         shaping = self.settings.preset.blocks, self.settings.skeleton, self.network_digest
         checked = self.labelled and walk.source.kind == "video" and code_version("pipeline")
@@ -99,10 +108,17 @@ class Stages:
             return measured
         measured = [
             Measured(self.features_of(one), one.fingerprints, quality(one))
-            for one in self._clean(walk, recording, walk_key)
+            for one in _without_faults(self._all_passes(walk, recording, walk_key))
         ]
         self.features.put(key, measured, self._owner(walk))
         return measured
+
+
+def _without_faults(passes: list[CleanWalk]) -> list[CleanWalk]:
+    usable = [one for one in passes if not one.clip.get("fault")]
+    if not usable:
+        raise UnusableWalk(passes[0].clip["fault"])
+    return usable
 
 
 def quality(walk: CleanWalk) -> dict[str, Any]:

@@ -15,7 +15,12 @@ from gaitid.video.writing import write_video
 
 __all__ = ["CODECS", "Label", "annotate", "write_labelled"]
 
-_COLOURS = {"match": (0, 200, 80), "unknown": (255, 170, 0), "unusable": (170, 170, 170)}
+_COLOURS = {
+    "match": (0, 200, 80),
+    "unknown": (255, 170, 0),
+    "unusable": (170, 170, 170),
+    "usable": (0, 200, 80),
+}
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -23,7 +28,7 @@ class Label(NamedTuple):
     """What to draw on one track."""
 
     text: str
-    status: str  # match, unknown or unusable, which sets the colour
+    status: str  # match, unknown, usable or unusable, which sets the colour
     boxes: Ints  # (frames, 5): frame number, left, top, width, height
 
 

@@ -1,7 +1,8 @@
 """One picture of every stage of one walk."""
 
 import os
-from itertools import islice
+from collections.abc import Callable, Iterable
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,13 @@ from matplotlib.colors import to_rgb
 
 from gaitid.arrays import Floats, Image
 from gaitid.datasets.reading import Recording
-from gaitid.datasets.walk import Source
 from gaitid.errors import GaitError, require_one_of
 from gaitid.features.pose import PARTS, Pose, measure_pose
 from gaitid.features.symmetry import symmetry_signature
 from gaitid.outputs import prepare_file
 from gaitid.pipeline.batch import open_dataset
 from gaitid.pipeline.settings import Settings
+from gaitid.pipeline.stages import Stages
 from gaitid.preprocessing.cleanup import CleanWalk, clean_masks
 from gaitid.preprocessing.cycle import whole_cycles
 from gaitid.preprocessing.energy import frame_difference_energy_images
@@ -31,6 +32,7 @@ _SIGNATURES: dict[str, Any] = {
     ".jpg": {"pil_kwargs": {"comment": _WRITER}},
 }
 _SIGNATURE_BYTES = 2**16  # a PDF has it near its end, and the others near their start
+_HEADINGS = {-1: "to the left", 0: "along the camera's axis", 1: "to the right (shown mirrored)"}
 _STAGES = ("Raw frame", "Blobs", "Aligned", "DEI", "FDEI", "Repaired", "Skeleton and angles")
 
 
@@ -41,8 +43,20 @@ def _is_inspection(path: Path) -> bool:
         return _WRITER.encode() in start + file.read()
 
 
-def _masks(source: Source, settings: Settings) -> Any:
-    return next(Recording(source, settings.background).passes()).masks
+def _chosen_masks(recording: Recording, track: int | None) -> Callable[[], Iterable[Any]]:
+    """A way to read the walk's masks again and again. Of a track, the longest stretch is taken."""
+    if recording.source.kind != "video":
+        if track is not None:
+            raise GaitError("--track picks from a video, and this is not one; leave it out")
+        return lambda: next(recording.passes()).masks
+    numbers = []
+    for number, stretches in groupby(recording.passes(), lambda one: one.clip["track"]):
+        passes = list(stretches)
+        if number == track or (track is None and not passes[0].clip.get("fault")):
+            return max((list(one.masks) for one in passes), key=len).copy
+        numbers.append(number)
+    missing = "no usable track" if track is None else f"no track {track}"
+    raise GaitError(f"the clip has {missing}; pick with --track from 1 to {numbers[-1]}")
 
 
 def _blobs(mask: Image) -> Floats:
@@ -90,73 +104,79 @@ def _draw_curves(axes: Any, walk: CleanWalk, pose: Pose) -> None:
     axes.legend(loc="upper center", ncols=8, columnspacing=1)
 
 
+def _draw_stages(
+    panels: list[Any], raw: Image, plain: CleanWalk, walk: CleanWalk, frame: int
+) -> None:
+    """One frame from its mask to its repair. What repair added is orange."""
+    fdeis = frame_difference_energy_images(plain.frames, plain.deis, plain.clusters)
+    added = cv2.subtract(walk.frames[frame], plain.frames[frame])
+    repaired = np.dstack([walk.frames[frame]] * 3) - added[..., None] * np.array([0, 0.5, 0.9])
+    dei = plain.deis[plain.clusters[frame]]
+    pictures = raw, _blobs(raw), plain.frames[frame], dei, fdeis[frame], repaired / 255
+    for axes, picture in zip(panels, pictures, strict=False):
+        axes.imshow(picture, cmap="gray")
+    state = ", broken" if walk.broken[frame] else ""
+    panels[0].set_ylabel(f"Frame {walk.numbers[frame]}{state}")
+
+
+def _summary(walk: CleanWalk) -> str:
+    cycle = f"a cycle of {walk.cycle:.1f} frames" if walk.cycle else "no gait cycle"
+    heading = _HEADINGS[walk.direction]
+    return f"{len(walk.frames)} frames, {walk.broken.sum()} broken, {cycle}, walking {heading}"
+
+
 def inspect_walk(
-    path: str | os.PathLike[str], out: str | os.PathLike[str], settings: Settings | None = None
+    path: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    settings: Settings | None = None,
+    track: int | None = None,
 ) -> None:
     """Draw three frames through every stage, the angle curves and the symmetry map.
 
-    The frames are the most repaired of each third of the walk. A video shows its first pass.
+    The frames are the most repaired of each third of the walk.
+
+    Parameters
+    ----------
+    path
+        One walk's folder, stack or video.
+    out
+        The picture: `.png`, `.jpg`, `.svg` or `.pdf`.
+    track
+        For a video, the number that `gaitid tracks` gives. Default: the first usable one.
     """
     settings, out = settings or Settings(), Path(out)
     require_one_of("picture type", out.suffix.lower(), _SIGNATURES)
     prepare_file(out, _is_inspection, settings.force)
     dataset = open_dataset(path, settings)
-    if len(dataset.walks) > 1:
-        raise GaitError(
-            f"{path} holds {len(dataset.walks)} walks; give one, such as {dataset.walks[0].path}"
-        )
-    source = dataset.walks[0].source
-    plain = clean_masks(_masks(source, settings), repair=False, erosion=0)
-    walk = clean_masks(_masks(source, settings), *settings.cleanup)
+    labels, *others = dataset.walks
+    if others:
+        raise GaitError(f"{path} holds {len(dataset.walks)} walks; give one, such as {labels.path}")
+    masks = _chosen_masks(Stages(settings).recording(labels), track)
+    plain = clean_masks(masks(), repair=False, erosion=0)
+    walk = clean_masks(masks(), *settings.cleanup)
     pose = measure_pose(walk.frames, settings.skeleton)
-    fdeis = frame_difference_energy_images(plain.frames, plain.deis, plain.clusters)
-    added = np.maximum(walk.frames, plain.frames) - plain.frames
+    added = (np.maximum(walk.frames, plain.frames) - plain.frames).sum((1, 2))
     thirds = np.array_split(np.arange(len(added)), min(_ROWS, len(added)))
 
     with drawing(14, 2 * len(thirds) + 3.2) as canvas:
-        grid = canvas.add_gridspec(
-            len(thirds) + 1, len(_STAGES), height_ratios=[*[1] * len(thirds), 1.35]
-        )
+        heights = [*[1] * len(thirds), 1.35]
+        grid = canvas.add_gridspec(len(heights), len(_STAGES), height_ratios=heights)
         for row, frames in enumerate(thirds):
-            frame = frames[added[frames].sum((1, 2)).argmax()]
-            raw = next(islice(_masks(source, settings), walk.numbers[frame], None))
-            repaired = np.dstack([walk.frames[frame]] * 3) - added[frame, ..., None] * np.array(
-                [0, 0.5, 0.9]
-            )
-            pictures = (
-                raw,
-                _blobs(raw),
-                plain.frames[frame],
-                plain.deis[plain.clusters[frame]],
-                fdeis[frame],
-                repaired / 255,
-            )
+            frame = frames[added[frames].argmax()]
             panels = [
-                canvas.add_subplot(grid[row, column], xticks=[], yticks=[])
-                for column in range(len(_STAGES))
+                canvas.add_subplot(grid[row, n], xticks=[], yticks=[], title="" if row else stage)
+                for n, stage in enumerate(_STAGES)
             ]
-            for axes, picture in zip(panels, pictures, strict=False):
-                axes.imshow(picture, cmap="gray")
+            raw = next(islice(masks(), walk.numbers[frame], None))
+            _draw_stages(panels, raw, plain, walk, frame)
             _draw_skeleton(panels[-1], walk, pose, frame)
-            panels[0].set_ylabel(
-                f"Frame {walk.numbers[frame]}" + ", broken" * bool(walk.broken[frame])
-            )
-            for axes, title in zip(panels, _STAGES if row == 0 else (), strict=False):
-                axes.set_title(title)
         _draw_curves(canvas.add_subplot(grid[-1, :5]), walk, pose)
         axes = canvas.add_subplot(grid[-1, 5:], xticks=[], yticks=[], title="Symmetry map")
-        axes.imshow(
-            symmetry_signature(walk.frames[whole_cycles(len(added), walk.cycle)]), cmap="magma"
-        )
-        own = dataset.walks[0]
-        cycle = f"a cycle of {walk.cycle:.1f} frames" if walk.cycle else "no gait cycle"
-        heading = ("along the camera's axis", "to the right (shown mirrored)", "to the left")[
-            walk.direction
-        ]
-        canvas.suptitle(
-            f"{'Synthetic walker ' * dataset.synthetic}{own.subject} {own.sequence} {own.view}: "
-            f"{len(added)} frames, {walk.broken.sum()} broken, {cycle}, walking {heading}",
-            fontsize=12,
-        )
+        cycles = walk.frames[whole_cycles(len(added), walk.cycle)]
+        axes.imshow(symmetry_signature(cycles), cmap="magma")
+        name = f"{labels.subject} {labels.sequence} {labels.view}"
+        if dataset.synthetic:
+            name = f"Synthetic walker {name}"
+        canvas.suptitle(f"{name}: {_summary(walk)}", fontsize=12)
         with replacing(out) as scratch:
             canvas.savefig(scratch, dpi=90, **_SIGNATURES[out.suffix.lower()])

@@ -9,6 +9,7 @@ from gaitid.arrays import Image, compiled
 
 _LEAST_CONTRAST = 9  # grey levels
 _CHANGED = 18
+_TONES, _PIXELS_IN_A_TONE = 5, 255
 _DEEPEST_SHADE = 0.78  # of the light; anything darker is taken for clothes
 
 
@@ -17,7 +18,7 @@ def _disc(size: int) -> Image:
 
 
 def _difference(a: Image, b: Image) -> Image:
-    blue, green, red = cv2.split(cv2.absdiff(a, b))
+    red, green, blue = cv2.split(cv2.absdiff(a, b))
     return cv2.max(cv2.max(blue, green), red)
 
 
@@ -27,11 +28,26 @@ def _middle(image: Image) -> float:
 
 
 def _lit_like(image: Image, other: Image) -> Image:
-    """Undo automatic exposure, judging by the typical pixel."""
-    ratios = ((other[::8, ::8, 1] + 1.0) / (image[::8, ::8, 1] + 1.0)).ravel()
-    return cv2.convertScaleAbs(
-        image, alpha=float(np.partition(ratios, len(ratios) // 2)[len(ratios) // 2])
+    """Undo automatic exposure and white balance, by a tone curve for each colour.
+
+    Each of a few ranges of brightness moves by the median change of its pixels, which a walker
+    does not sway.
+    """
+    stride = max(min(image.shape[:2]) // 36, 1)
+    before, after = (
+        one[::stride, ::stride].reshape(-1, 3).T.astype(np.int16) for one in (image, other)
     )
+    order = np.argsort(before, axis=1, kind="stable")
+    order = order[:, np.linspace(0, order.shape[1] - 1, _TONES * _PIXELS_IN_A_TONE).astype(int)]
+    levels, changes = (
+        np.sort(np.take_along_axis(values, order, 1).reshape(3, _TONES, -1))[
+            ..., _PIXELS_IN_A_TONE // 2
+        ]
+        for values in (before, after - before)
+    )
+    tones = np.arange(256)
+    curves = [tones + np.interp(tones, *pair) for pair in zip(levels, changes, strict=True)]
+    return cv2.LUT(image, np.dstack(curves).clip(0, 255).round().astype(np.uint8))
 
 
 @compiled
@@ -109,7 +125,7 @@ def _contrast(frame: Image, background: Image) -> Image:
     sample = background[::8, ::8]
     if np.abs(np.diff(sample.astype(np.int16))).mean() < 1.5:
         return _difference(frame, background)
-    grey, usual = (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in (frame, background))
+    grey, usual = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (frame, background))
     light = cv2.max(cv2.divide(grey, usual, scale=255), round(255 * _DEEPEST_SHADE))
     shaded = cv2.multiply(background, cv2.merge([light] * 3), scale=1 / 255)
     return cv2.min(

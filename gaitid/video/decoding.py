@@ -1,11 +1,11 @@
 """Read a video file as it is meant to be seen: upright, with square pixels, and with true times."""
 
-import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import av
 import cv2
@@ -14,24 +14,36 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from gaitid.arrays import Image
-from gaitid.errors import UnusableWalk
+from gaitid.errors import UnusableWalk, notices
 from gaitid.limits import require_size
 
 USUAL_RATE = 25.0  # frames a second, assumed where a file's times cannot be believed
 _SLOWEST_RATE, _FASTEST_RATE = 1, 500
 _FRAMES_TO_TIME = 30
+_SHRINK_AT_ONCE = 0.4  # seconds of 4K frames, waiting to be looked at, would fill the memory
 _MISSING_SECONDS = 1.0  # a file that ends this much before its stated length is cut off
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
-log = logging.getLogger("gaitid")
 
-
-class Frame(NamedTuple):
-    """One picture of a clip."""
+@dataclass(eq=False)
+class Frame:
+    """One picture of a clip. Its pixels are converted only if they are looked at."""
 
     number: int  # its place in the file, from 0
     time: float  # seconds since the first frame
-    image: Image  # (rows, columns, 3), RGB
+    convert: Callable[[], Image]
+    quarter_turns: int = 0  # counter-clockwise, after those that the file asks for
+
+    @cached_property
+    def image(self) -> Image:
+        """(rows, columns, 3), RGB."""
+        return turned(self.convert(), self.quarter_turns)
+
+    def turned(self, quarter_turns: int) -> "Frame":
+        """The same frame, rotated counter-clockwise."""
+        if not quarter_turns:
+            return self
+        return replace(self, quarter_turns=(self.quarter_turns + quarter_turns) % 4)
 
 
 @contextmanager
@@ -68,10 +80,14 @@ def _decoded(container: InputContainer) -> Iterator[av.VideoFrame]:
 class Clip:
     """A video file. Each call of `frames` reads it from the start.
 
-    Attributes:
-        width, height: the size in square pixels, once upright.
-        rate: frames a second, from the first time stamps.
-        quarter_turns: counter-clockwise turns that make a stored frame upright.
+    Attributes
+    ----------
+    width, height
+        The size in square pixels, once upright.
+    rate
+        Frames a second, from the first time stamps.
+    quarter_turns
+        Counter-clockwise turns that make a stored frame upright.
     """
 
     def __init__(self, path: Path) -> None:
@@ -120,25 +136,31 @@ class Clip:
     ) -> Iterator[Frame]:
         """Decode the clip. A file that is cut off gives what it has, and a warning.
 
-        Parameters:
-            short_side: shrink pictures until their shorter side has at most this many pixels.
-            max_rate: skip frames that come sooner than 1 / `max_rate` seconds after the last.
+        Parameters
+        ----------
+        short_side
+            Shrink pictures until their shorter side has at most this many pixels.
+        max_rate
+            Skip frames that come sooner than 1 / `max_rate` seconds after the last.
         """
         scale = self.scale_for(short_side)
         width, height = (max(round(side * scale), 1) for side in self._stored_size)
-        converter = VideoReformatter()
+        convert = partial(_pixels, VideoReformatter(), (width, height), self.quarter_turns)
         time, due = 0.0, 0.0
         with opened(self.path) as container:
             for number, (time, frame) in enumerate(self._with_times(_decoded(container))):
                 if time >= due:
                     due = time + 1 / max_rate if max_rate else 0.0
-                    image = _pixels(frame, width, height, converter)
-                    yield Frame(number, time, turned(image, self.quarter_turns))
+                    if scale < _SHRINK_AT_ONCE:
+                        yield Frame(number, time, convert(frame).view)
+                    else:
+                        yield Frame(number, time, partial(convert, frame))
         if self._timed and time + 1 / self.rate < self._stated_seconds - _MISSING_SECONDS:
-            log.warning(
+            notices.warning(
                 "%a is cut off: only the first %.1f of its %.1f seconds could be read",
                 *(self.path.name, time, self._stated_seconds),
             )
+            self._stated_seconds = time  # once is enough
 
     def _with_times(self, frames: Iterator[av.VideoFrame]) -> Iterator[tuple[float, av.VideoFrame]]:
         """Times that always rise: a stamp that is missing or goes back counts as one frame."""
@@ -166,10 +188,13 @@ def _stated_seconds(container: InputContainer) -> float:
     return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0.0
 
 
-def _pixels(frame: av.VideoFrame, width: int, height: int, converter: VideoReformatter) -> Image:
+def _pixels(
+    converter: VideoReformatter, size: tuple[int, int], quarter_turns: int, frame: av.VideoFrame
+) -> Image:
     if frame.interlaced_frame:
         # The odd rows were filmed a moment later, and would comb the outline of a moving limb.
         field = converter.reformat(frame, format="rgb24").to_ndarray()[::2]
-        return cv2.resize(field, (width, height), interpolation=cv2.INTER_AREA)
-    scaled = converter.reformat(frame, width, height, "rgb24", interpolation="AREA")
-    return np.ascontiguousarray(scaled.to_ndarray())
+        image = cv2.resize(field, size, interpolation=cv2.INTER_AREA)
+    else:
+        image = converter.reformat(frame, *size, "rgb24", interpolation="AREA").to_ndarray()
+    return turned(np.ascontiguousarray(image), quarter_turns)

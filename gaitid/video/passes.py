@@ -1,107 +1,98 @@
-"""Video from a fixed camera to passes of silhouettes, in the same memory for any length."""
+"""A clip to its tracks and their walks, in the same memory for a clip of any length."""
 
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gaitid.arrays import Image
+from gaitid.arrays import Image, Ints
 from gaitid.errors import UnusableWalk
-from gaitid.video.background import camera_moves, estimate_background, foreground, thumbnail
-from gaitid.video.decoding import Clip, Frame
-from gaitid.video.tracking import Figure, find_figures, find_passes
+from gaitid.video.decoding import Clip
+from gaitid.video.figures import Figure
+from gaitid.video.segmenters import Segmented, segment
+from gaitid.video.stretches import evenly_paced, find_walking, views_of
+from gaitid.video.tracking import find_tracks
 
-_WORKING_HEIGHT = 360  # walkers end up 64 pixels tall, so more rows would only cost time
-_MAX_RATE = 40  # frames a second
-_STRETCH, _SAMPLE_EVERY = 60, 6  # frames that share a background; frames between its samples
-
-
-def _read_ahead(frames: Iterator[Frame]) -> Iterator[list[Frame]]:
-    """Decode the next stretch while this one is segmented. In HD, the two cost about the same."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(list, islice(frames, _STRETCH))
-        while stretch := coming.result():
-            coming = reader.submit(list, islice(frames, _STRETCH))
-            yield stretch
+_MIN_FIGURES = 6
+_WORTH_REPORTING_SECONDS = 1.0  # a shorter track that cannot be used gets no number
 
 
-def _stretches(frames: Iterator[Frame]) -> Iterator[tuple[list[Frame], list[Image], list[Image]]]:
-    """Each stretch, with samples from it and its neighbours, large and small: light drifts."""
-    samples: deque[Image] = deque(maxlen=3 * _STRETCH // _SAMPLE_EVERY)
-    thumbnails = samples.copy()
-    waiting: list[Frame] = []
-    for stretch in chain(_read_ahead(frames), [[]]):
-        for *_, frame in stretch[::_SAMPLE_EVERY]:
-            samples.append(frame)
-            thumbnails.append(thumbnail(frame))
-        if waiting:
-            yield waiting, list(samples), list(thumbnails)
-        waiting = stretch
+def _boxes(figures: list[Figure], clip: Clip, source: Segmented) -> Ints:
+    """Frame, left, top, width and height, in the clip as a player shows it."""
+    boxes = np.array([(one.left, one.top, one.width, one.height) for one in figures]) / source.scale
+    columns, rows = (
+        (clip.height, clip.width) if source.quarter_turns % 2 else (clip.width, clip.height)
+    )
+    for _ in range(source.quarter_turns):
+        left, top, width, height = boxes.T
+        boxes = np.column_stack([rows - top - height, left, height, width])
+        columns, rows = rows, columns
+    return np.column_stack([[one.frame for one in figures], boxes.round()]).astype(np.int64)
 
 
-def _figures(clip: Clip, empty_scene: Image | None) -> Iterator[list[Figure]]:
-    moving = steady = 0
-    for frames, samples, thumbnails in _stretches(clip.frames(_WORKING_HEIGHT, _MAX_RATE)):
-        if camera_moves(thumbnails):
-            moving += 1
-            yield from ([] for _ in frames)
-            continue
-        steady += 1
-        background = estimate_background(samples) if empty_scene is None else empty_scene
-        for number, _, frame in frames:
-            yield find_figures(number, frame, *foreground(frame, background))
-    if moving > steady:
-        raise UnusableWalk("the camera moves; film from a fixed camera, or give silhouettes")
-
-
-def _empty_scene(path: Path, clip: Clip) -> Image:
-    empty = Clip(path)
-    samples = [
-        frame
-        for *_, frame in islice(empty.frames(_WORKING_HEIGHT, _MAX_RATE), 0, 150, _SAMPLE_EVERY)
-    ]
-    if not samples or (empty.width, empty.height) != (clip.width, clip.height):
-        raise UnusableWalk(
-            f"the background clip is not {clip.width}x{clip.height}; film it with the same camera"
-        )
-    return estimate_background(samples)
-
-
-def _masks(figures: list[Figure], shape: tuple[int, int]) -> Iterator[Image]:
+def _masks(figures: list[Figure]) -> Iterator[Image]:
+    """The figures in their places, on a canvas that holds their whole path with a margin."""
+    margin = max(one.height for one in figures) // 8 + 1
+    left, top = np.min([(one.left, one.top) for one in figures], axis=0) - margin
+    ends = [(one.left + one.width, one.top + one.height) for one in figures]
+    right, bottom = np.max(ends, axis=0) + margin
     for figure in figures:
-        mask = np.zeros(shape, np.uint8)
-        mask[figure.window()] = figure.mask
+        mask = np.zeros((bottom - top, right - left), np.uint8)
+        mask[figure.window(left, top)] = figure.mask
         yield mask
 
 
 def read_passes(
-    path: Path, background: Path | None
+    path: Path, background: Path | None = None, segmenter: str = "auto"
 ) -> Iterator[tuple[Iterator[Image], dict[str, Any]]]:
-    """Give each pass's masks, and its `track` (from 1), `start`, `end`, `boxes` and `colours`."""
-    clip = Clip(path)
-    scale = clip.scale_for(_WORKING_HEIGHT)
-    shape = round(clip.height * scale), round(clip.width * scale)
-    empty_scene = _empty_scene(background, clip) if background else None
-    track = 0
-    for track, figures in enumerate(find_passes(_figures(clip, empty_scene)), 1):
-        boxes = np.array([(f.frame, f.x, f.y, *f.mask.shape[::-1]) for f in figures])
-        boxes[:, 1:] = boxes[:, 1:] / scale
-        colours = np.median([figure.colours for figure in figures], axis=0)
-        yield (
-            _masks(figures, shape),
-            {
-                "track": track,
+    """Give the masks of each stretch of walking, at about 25 a second, and where it comes from.
+
+    Parameters
+    ----------
+    path
+        A video file.
+    background
+        A clip of the empty scene, for background subtraction.
+    segmenter
+        `auto`, `network` or `background`.
+
+    Returns
+    -------
+    Masks and a dict for each stretch. The stretches of a track follow one another, and differ
+    only in `stretch` and `view`. A track that cannot be used comes as one stretch with a `fault`.
+
+    - `track`, `stretch`: numbers from 1.
+    - `start`, `end`: the track's first and last frame in the file, from 0.
+    - `boxes`: (frames, 5), each a frame's number, left, top, width and height in pixels.
+    - `colours`: (4, 3), the RGB of four bands from head to foot. `light`: the scene's grey.
+    - `view`: degrees from the front, -90 to 90, or None. Only the network tells it.
+    - `segmenter`: `network`, `background` or `masks`.
+    """
+    clip, number = Clip(path), 0
+    for source in segment(clip, segmenter, background):
+        for figures in find_tracks(source.figures):
+            if len(figures) < _MIN_FIGURES:
+                continue
+            walking = find_walking(figures)
+            if walking.fault and figures[-1].time - figures[0].time < _WORTH_REPORTING_SECONDS:
+                continue
+            number += 1
+            whole = [one for one in figures if one.whole] or figures
+            track = {
+                "track": number,
                 "start": figures[0].frame,
                 "end": figures[-1].frame,
-                "boxes": boxes,
-                "colours": colours,
-            },
-        )
-    if not track:
-        raise UnusableWalk(
-            "nobody walks in this clip; if someone does, give the empty scene with --background"
-        )
+                "boxes": _boxes(figures, clip, source),
+                "colours": np.median([one.colours for one in whole], axis=0),
+                "light": float(np.median([one.light for one in whole])),
+                "segmenter": source.segmenter,
+            }
+            if walking.fault:
+                yield _masks(figures), track | {"stretch": 1, "view": None, "fault": walking.fault}
+            for stretch, part in enumerate(walking.stretches, 1):
+                view = None if part[0].heading is None else float(np.median(views_of(part)))
+                masks = _masks(evenly_paced(part, walking.step_seconds))
+                yield masks, track | {"stretch": stretch, "view": view}
+    if not number:
+        raise UnusableWalk("nobody walks in this clip, in full view and clear of other people")

@@ -18,11 +18,16 @@ _QUALITY = {"preset": "veryfast", "crf": "20"}
 def write_video(out: Path, frames: Iterable[Frame], rate: float, command: str) -> None:
     """Write H.264, whole or not at all. MP4 keeps each frame's time; AVI plays at `rate`.
 
-    Parameters:
-        out: the file, ending in one of `FORMATS`.
-        frames: RGB pictures of one size. An odd last row or column is left off.
-        rate: frames a second.
-        command: stored as the file's comment, for `written_by`.
+    Parameters
+    ----------
+    out
+        The file, ending in one of `FORMATS`.
+    frames
+        RGB pictures of one size. An odd last row or column is left off.
+    rate
+        Frames a second.
+    command
+        Stored as the file's comment, for `written_by`.
     """
     kind = FORMATS[out.suffix.lower()]
     try:

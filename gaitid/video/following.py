@@ -1,0 +1,197 @@
+"""Follow each person with the network from frame to frame, and look for newcomers now and then.
+
+A newcomer is also followed backwards through the last frames. So a walk loses nothing by being
+found late, and someone who steps out from behind another is known to have been there.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+import numpy as np
+
+from gaitid.video.decoding import Frame
+from gaitid.video.figures import Figure, overlap
+from gaitid.video.motion import Box, Motion
+from gaitid.video.pose import Pose, PoseNetwork, Square
+
+SEARCH_SECONDS = 0.24  # between searches for newcomers
+_WIDE_SEARCH_SECONDS = 1.0  # between runs of the detector on the whole picture
+_MEMORY_SECONDS = 1.5  # how far back a newcomer is followed, and how long a miss is remembered
+_BOXES_IN_A_SEARCH = 4
+_SAME_PERSON = 0.6  # overlap of two masks
+_STILL, _MOVING = 0.004, 0.03  # shares of a figure's box that changed between searches
+# The network sees a person in much that is none, but then its outline is vague.
+_CRISP_TO_KEEP, _CRISP_TO_START, _CRISP_WITHOUT_MOTION = 0.4, 0.6, 0.78
+_PRESENT_TO_START, _PRESENT_WITHOUT_MOTION = 0.9, 0.995
+
+
+@dataclass
+class _Moment:
+    frame: Frame
+    figures: dict[int, Figure] = field(default_factory=dict)  # by follower
+
+
+@dataclass
+class _Follower:
+    number: int
+    pose: Pose
+    speed: tuple[float, float] = (0.0, 0.0)  # of the hips, in pixels a second
+    resting: bool = False
+
+    def advance(self, network: PoseNetwork, frame: Frame) -> bool:
+        """Find the person in a later or earlier frame. False if they are lost."""
+        last, seconds = self.pose.square, frame.time - self.pose.figure.time
+        if self.resting:
+            figure = replace(self.pose.figure, frame=frame.number, time=frame.time)
+            self.pose = self.pose._replace(figure=figure)
+            return True
+        ahead = np.clip(seconds, -0.2, 0.2)
+        expected = last._replace(x=last.x + self.speed[0] * ahead, y=last.y + self.speed[1] * ahead)
+        pose = network.outline(frame, expected)
+        if pose is None or pose.crispness < _CRISP_TO_KEEP:
+            return False
+        speed = np.subtract(pose.square[:2], last[:2]) / seconds
+        self.speed = tuple(0.7 * np.array(self.speed) + 0.3 * speed)
+        side = 0.5 * (pose.square.side + last.side)  # steadier than either
+        self.pose = pose._replace(square=pose.square._replace(side=side))
+        return True
+
+
+def square_on(box: Box, times: float = 1.35) -> Square:
+    """A square on a box's centre, `times` as long as its longer side."""
+    side = times * max(box.width, box.height)
+    return Square(box.left + box.width / 2, box.top + box.height / 2, side)
+
+
+def settle(network: PoseNetwork, frame: Frame, guess: Square) -> Pose | None:
+    """The person near a rough guess, if the network is sure of them once it has centred them."""
+    first = network.outline(frame, guess)
+    pose = first and network.outline(frame, first.square)
+    sure = pose and pose.presence > _PRESENT_TO_START and pose.crispness > _CRISP_TO_START
+    return pose if sure else None
+
+
+def _unmistakable(pose: Pose) -> bool:
+    return pose.presence > _PRESENT_WITHOUT_MOTION and pose.crispness > _CRISP_WITHOUT_MOTION
+
+
+def _alike(a: Square, b: Square) -> bool:
+    return max(abs(a.x - b.x), abs(a.y - b.y), abs(a.side - b.side) / 2) < 0.12 * a.side
+
+
+class _Scene:
+    """Who is being followed, and the last frames."""
+
+    def __init__(self, network: PoseNetwork) -> None:
+        self.network = network
+        self.moments: deque[_Moment] = deque()
+        self.followers: list[_Follower] = []
+        self.numbers = count()
+        self.searched: _Moment | None = None
+        self.wide_search_due = 0.0
+        self.misses: list[tuple[float, Square]] = []
+
+    def add(self, frame: Frame) -> None:
+        now = _Moment(frame)
+        self.moments.append(now)
+        followed, self.followers = self.followers, []
+        for follower in followed:
+            if follower.advance(self.network, frame):
+                figure = follower.pose.figure
+                # Two followers that end up on one person both show it, so that both are cut here.
+                if not _is_among(figure, now.figures.values(), 0.8):
+                    self.followers.append(follower)
+                now.figures[follower.number] = figure
+        if self.searched is None:
+            self.searched = now
+        elif frame.time >= self.searched.frame.time + SEARCH_SECONDS - 0.01:
+            self._search(self.searched, now)
+            self.searched = now
+
+    def _search(self, before: _Moment, now: _Moment) -> None:
+        motion, time = Motion(before.frame.image, now.frame.image), now.frame.time
+        for follower in list(self.followers):
+            change = motion.share_of(follower.pose.figure)
+            follower.resting = change < _STILL
+            if follower.resting and follower.pose.crispness < _CRISP_TO_START:
+                self.followers.remove(follower)  # it has slid onto a wall
+        self.misses = [miss for miss in self.misses if miss[0] > time - _MEMORY_SECONDS]
+
+        boxes = motion.boxes([*before.figures.values(), *now.figures.values()])
+        for box in [box for box in boxes if self._untried(square_on(box))][:_BOXES_IN_A_SEARCH]:
+            if not self._try(square_on(box), motion):
+                # What moved may be only the legs, or several people.
+                for square in self.network.detect(now.frame.image, square_on(box, 2.5)):
+                    self._try(square, motion)
+        if (boxes or self.followers) and time >= self.wide_search_due:
+            self.wide_search_due = time + _WIDE_SEARCH_SECONDS
+            rows, columns = now.frame.image.shape[:2]
+            for square in self.network.detect(
+                now.frame.image, square_on(Box(0, 0, columns, rows), 1)
+            ):
+                self._try(square, motion)
+
+    def _untried(self, square: Square) -> bool:
+        tried = [miss for _, miss in self.misses] + [one.pose.square for one in self.followers]
+        return not any(_alike(square, other) for other in tried)
+
+    def _try(self, square: Square, motion: Motion) -> bool:
+        """Start to follow whoever is in a square, unless that is nobody, or nobody new."""
+        if not self._untried(square):
+            return False
+        now = self.moments[-1]
+        pose = settle(self.network, now.frame, square)
+        if (
+            pose is None
+            or _is_among(pose.figure, now.figures.values(), _SAME_PERSON)
+            or not (motion.share_of(pose.figure) > _MOVING or _unmistakable(pose))
+        ):
+            self.misses.append((now.frame.time, square))
+            return False
+        follower = _Follower(next(self.numbers), pose)
+        now.figures[follower.number] = pose.figure
+        self.followers.append(follower)
+        self._trace_back(follower)
+        return True
+
+    def _trace_back(self, follower: _Follower) -> None:
+        past, traced = replace(follower), [self.moments[-1]]
+        for moment in list(self.moments)[-2::-1]:
+            if not past.advance(self.network, moment.frame):
+                return
+            figure = past.pose.figure
+            met = [n for n, other in moment.figures.items() if overlap(figure, other) > 0.8]
+            if met and not any(met[0] in later.figures for later in traced):
+                # Lost a moment ago and found again: it is the same track.
+                for later in traced:
+                    later.figures[met[0]] = later.figures.pop(follower.number)
+                follower.number = met[0]
+                return
+            moment.figures[follower.number] = figure
+            traced.append(moment)
+            if met:
+                return
+
+
+def _is_among(figure: Figure, others: Iterable[Figure], least_overlap: float) -> bool:
+    return any(overlap(figure, other) > least_overlap for other in others)
+
+
+def people_in(earlier: Frame, later: Frame, network: PoseNetwork) -> list[Pose]:
+    """The people whom one search finds in `later`, which comes `SEARCH_SECONDS` after `earlier`."""
+    scene = _Scene(network)
+    scene.searched = _Moment(earlier)
+    scene.add(later)
+    return [follower.pose for follower in scene.followers]
+
+
+def follow(frames: Iterable[Frame], network: PoseNetwork) -> Iterator[dict[int, Figure]]:
+    """Give each frame's figures, by the number of the follower that found them."""
+    scene = _Scene(network)
+    for frame in frames:
+        scene.add(frame)
+        while scene.moments[0].frame.time < frame.time - _MEMORY_SECONDS:
+            yield scene.moments.popleft().figures
+    yield from (moment.figures for moment in scene.moments)

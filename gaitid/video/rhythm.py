@@ -1,0 +1,130 @@
+"""Time as the legs tell it: how many frames a step takes, and frames in between the filmed ones.
+
+Both work on aligned silhouettes, from video or from anywhere else.
+"""
+
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from gaitid.arrays import Floats, Image
+
+USUAL_STEP = 13.0  # frames, at 25 a second
+_LEGS = np.s_[:, 36:, 8:56]
+_LONGEST_LAG = 160  # frames; a step in slow motion at 240 a second takes about 130
+_FAINT_DIP, _SHALLOW_DIP, _DEEP_DIP = 0.05, 0.28, 0.55
+_SMALL_SWING, _WIDE_SWING = 1.4, 2.3  # pixels of leg spread
+_FRONTAL_CHANGE = 0.25
+
+
+class Rhythm(NamedTuple):
+    """How the legs repeat."""
+
+    step: float  # frames from one footfall to the next
+    depth: float  # 1 where the legs come back to just the same shape, 0 where nothing repeats
+
+
+def leg_differences(frames: Image) -> Floats:
+    """How unlike the legs are in each pair of (frames, 64, 64): 0 the same, 1 no overlap."""
+    legs = frames[_LEGS].astype(np.float32)
+    legs = (legs[:, ::2] + legs[:, 1::2]).reshape(len(legs), -1)
+    energy = np.einsum("tp,tp->t", legs, legs)
+    return 1 - (2 * (legs @ legs.T) + 1) / (energy[:, None] + energy + 1)
+
+
+def _dips(curve: Floats) -> list[Rhythm]:
+    """The lags at which the difference falls back, and by what share of its height so far."""
+    depths = 1 - curve / np.maximum.accumulate(curve).clip(1e-6)
+    dips = []
+    for lag in 2 + np.flatnonzero((curve[2:-1] < curve[1:-2]) & (curve[2:-1] <= curve[3:])):
+        reach = max(int(lag) // 4, 1)
+        if depths[lag] > _FAINT_DIP and curve[lag] == curve[lag - reach : lag + reach + 1].min():
+            before, at, after = curve[lag - 1 : lag + 2]
+            lowest = lag + (before - after) / (2 * (before - 2 * at + after))  # of the parabola
+            dips.append(Rhythm(float(lowest), float(depths[lag])))
+    return dips
+
+
+def _swing(frames: Image, period: float) -> float:
+    """How much more the legs open and close once in `period` frames than twice, in pixels."""
+    columns, x = frames[:, 46:].sum(1, dtype=np.float32), np.arange(64)
+    columns /= columns.sum(1, keepdims=True).clip(1)
+    spread = np.sqrt((columns @ x**2 - (columns @ x) ** 2).clip(0))
+    waves = np.exp(2j * np.pi * np.outer([1, 2], np.arange(len(frames))) / period)
+    once, twice = 2 * np.abs(waves @ (spread - spread.mean())) / len(frames)
+    return float(once - twice)
+
+
+def find_rhythm(frames: Image, expected_step: float = USUAL_STEP) -> Rhythm | None:
+    """Measure the step from the lag at which the legs look the same again.
+
+    From the side that lag is one step, and from the front two. Where the silhouettes do not show
+    which it is, the reading nearer to `expected_step` is taken.
+
+    Parameters
+    ----------
+    frames
+        Aligned silhouettes, (frames, 64, 64).
+    expected_step
+        Frames that a step should take at the stated rate.
+
+    Returns
+    -------
+    None if nothing repeats.
+    """
+    differences = leg_differences(frames)
+    lags = range(min(_LONGEST_LAG, len(frames) - 3) + 1)
+    curve = np.array([differences.diagonal(lag).mean() for lag in lags])
+    dips = _dips(curve) if len(curve) > 3 else []
+    if not dips:
+        return None
+    (lag, depth), *later = dips
+    if (
+        later
+        and abs(later[0].step / lag - 2) < 0.6
+        and depth < min(0.6 * later[0].depth, _SHALLOW_DIP)
+    ):
+        return Rhythm(later[0].step / 2, later[0].depth)  # the two steps differ, seen at a slant
+    swing, frontal = _swing(frames, lag), curve[: int(lag)].max() < _FRONTAL_CHANGE
+    if swing > _WIDE_SWING:
+        readings = [lag]
+    elif swing < _SMALL_SWING and depth > (_SHALLOW_DIP if frontal else _DEEP_DIP):
+        readings = [lag / 2]
+    else:
+        readings = [lag, lag / 2]
+    return Rhythm(min(readings, key=lambda step: abs(np.log(step / expected_step))), depth)
+
+
+def _shaded(mask: Image) -> Image:
+    """Brightness by distance from the outline, which gives optical flow something to hold."""
+    body = (mask > 127).view(np.uint8)
+    depth = cv2.distanceTransform(body, cv2.DIST_L2, 3) - cv2.distanceTransform(
+        1 - body, cv2.DIST_L2, 3
+    )
+    return (128 + 900 / len(mask) * depth).clip(0, 255).astype(np.uint8)
+
+
+def _moved(mask: Image, flow: Floats, share: float) -> Floats:
+    places = np.indices(mask.shape, np.float32)[::-1].transpose(1, 2, 0)
+    source = places - share * flow
+    for _ in range(2):  # the flow is known where a pixel starts, not where it lands
+        source = places - share * cv2.remap(
+            flow, source, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        )
+    return cv2.remap(mask, source, None, cv2.INTER_LINEAR).astype(np.float32)
+
+
+def in_between(first: Image, second: Image, share: float) -> Image:
+    """The silhouette `share` (0 to 1) of the way between two aligned ones, of 64 rows or more.
+
+    Each is moved along the optical flow toward the other (Kroeger et al., 2016). A plain blend
+    would show four legs.
+    """
+    matcher: Any = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    matcher.setFinestScale(int(np.log2(len(first) // 64)))
+    matcher.setVariationalRefinementIterations(0)
+    a, b, share = _shaded(first), _shaded(second), float(share)
+    mixed = (1 - share) * _moved(first, matcher.calc(a, b, None), share)
+    mixed += share * _moved(second, matcher.calc(b, a, None), 1 - share)
+    return (127 + 1.5 * (mixed - 127)).clip(0, 255).astype(np.uint8)

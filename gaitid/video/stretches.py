@@ -1,0 +1,160 @@
+"""From a track to what can be matched: stretches of walking in one view, at an even pace."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from gaitid.arrays import Floats, Image
+from gaitid.video.decoding import USUAL_RATE
+from gaitid.video.figures import Figure
+from gaitid.video.rhythm import Rhythm, find_rhythm, in_between, leg_differences
+
+MIN_HEIGHT = 40  # pixels; below this, limbs are a pixel or two wide
+NOBODY_WALKS = "nobody walks: the legs do not step"
+_USUAL_STEP_SECONDS = 0.54
+_BELIEVABLE_STEP = (10.5, 20)  # frames; outside these, it is the file's clock that is wrong
+_NATIVE_RATES = (22, 32)  # frames a second that need no resampling
+_STILL_LEGS = 0.025  # mean leg difference within half a second; from the front, walking gives 0.05
+_CLEAR_RHYTHM = 0.25
+_MIN_STEPS, _MIN_STEPS_IN_A_TURN = 1.4, 2.0
+_ONE_VIEW = 45  # degrees
+_MAX_GAP_STEPS = 0.5
+
+
+@dataclass
+class Walking:
+    """What a track holds."""
+
+    stretches: list[list[Figure]] = field(default_factory=list)
+    step_seconds: float = 0.0  # by the file's clock
+    fault: str | None = None  # why there is no stretch
+
+
+def _interval(figures: list[Figure]) -> float:
+    return float(np.median(np.diff([figure.time for figure in figures])))
+
+
+def _smoothed(values: Floats, count: float) -> Floats:
+    return cv2.blur(values.astype(np.float32)[:, None], (1, round(count) | 1)).ravel()
+
+
+def _bouts(figures: list[Figure], frames: Image, interval: float) -> list[slice]:
+    """The parts of a track in which the legs move, and no more than a moment is missing."""
+    reach = max(round(_USUAL_STEP_SECONDS / interval / 2), 2)
+    differences = leg_differences(frames)
+    windows = (slice(max(n - reach, 0), n + reach + 1) for n in range(len(figures)))
+    activity = np.array([differences[window, window].mean() for window in windows])
+    moving = np.flatnonzero(_smoothed(activity, reach) > _STILL_LEGS)
+    gaps = np.diff([figures[n].time for n in moving])
+    longest = max(_MAX_GAP_STEPS * _USUAL_STEP_SECONDS, 1.5 * interval)
+    parts = np.split(moving, 1 + np.flatnonzero(gaps > longest))
+    return [slice(part[0], part[-1] + 1) for part in parts if len(part)]
+
+
+def _step(bouts: list[Image], expected: float) -> float | None:
+    """Frames in a step. Someone who turns never looks the same again, but over a short way."""
+    rhythms: list[Rhythm] = []
+    for frames in bouts:
+        overall = find_rhythm(frames, expected)
+        if overall and overall.depth > _CLEAR_RHYTHM:
+            rhythms.append(overall)
+            continue
+        length = max(round(3 * expected), 12)
+        for start in range(0, max(len(frames) - length, 0) + 1, length // 3):
+            local = find_rhythm(frames[start : start + length], expected)
+            if local and local.depth > _CLEAR_RHYTHM / 2:
+                rhythms.append(local)
+    return float(np.median([rhythm.step for rhythm in rhythms])) if rhythms else None
+
+
+def views_of(figures: list[Figure]) -> Floats:
+    """Degrees from -90 (walking left) through 0 (to or from the camera) to 90. NaN if unknown."""
+    # The network confuses front and back, whose silhouettes are alike: fold them together.
+    headings = np.array([figure.heading for figure in figures], float)
+    return np.degrees(np.arcsin(np.sin(headings)))
+
+
+def _view_changes(figures: list[Figure], step: float) -> list[int]:
+    """Where the heading has left the view that the stretch began in."""
+    views = _smoothed(views_of(figures), 2 * step)
+    shortest, cuts = round(_MIN_STEPS_IN_A_TURN * step), [0]
+    for n in range(len(views) - shortest + 1):
+        if n - cuts[-1] >= shortest and np.ptp(views[cuts[-1] : n + 1]) > _ONE_VIEW:
+            cuts.append(n)
+    return cuts[1:]
+
+
+def _reversals(figures: list[Figure]) -> list[int]:
+    """Where the path turns back, having gone and then returned by half a height or so."""
+    heights = cv2.medianBlur(np.array([figure.height for figure in figures], np.float32), 5).ravel()
+    across = np.array([figure.centre for figure in figures]) / (0.5 * np.median(heights))
+    nearness = np.log(heights) / 0.25
+    path = across if np.ptp(across) > min(np.ptp(nearness), 2) else nearness
+    turns, heading, far = [], 0.0, 0
+    for n, place in enumerate(path):
+        if not heading:
+            if abs(place - path[0]) >= 1:
+                heading, far = np.sign(place - path[0]), n
+        elif (place - path[far]) * heading > 0:
+            far = n
+        elif (path[far] - place) * heading >= 1:
+            turns.append(far)
+            heading, far = -heading, n
+    return turns
+
+
+def find_walking(track: list[Figure]) -> Walking:
+    """Keep the figures that are whole, large enough and stepping, and cut them where they turn."""
+    interval = _interval(track)
+    expected = _USUAL_STEP_SECONDS / interval
+    enough = max(min(expected, len(track) / 2), 4)
+    figures = [figure for figure in track if figure.whole]
+    if len(figures) < enough:
+        return Walking(fault="cut by the edge: head and feet must be in the picture")
+    figures = [figure for figure in figures if figure.height >= MIN_HEIGHT]
+    if len(figures) < enough:
+        return Walking(fault=f"too small: under {MIN_HEIGHT} pixels tall")
+    frames = np.array([figure.aligned(64) for figure in figures])
+    bouts = _bouts(figures, frames, interval)
+    step = _step([frames[bout] for bout in bouts], expected)
+    too_short = "too short: fewer than two steps in full view"
+    if step is None:
+        brief = len(figures) < 3 * expected and bool(bouts)
+        return Walking(fault=too_short if brief else NOBODY_WALKS)
+    stretches = []
+    for bout in (figures[bout] for bout in bouts):
+        if len(bout) >= _MIN_STEPS * step:
+            cuts = _reversals(bout) if bout[0].heading is None else _view_changes(bout, step)
+            stretches += [bout[a:b] for a, b in pairwise([0, *cuts, len(bout)])]
+    stretches = [one for one in stretches if len(one) >= _MIN_STEPS * step]
+    return Walking(stretches, step * interval, None if stretches else too_short)
+
+
+def _between(first: Figure, second: Figure, share: float) -> Figure:
+    size = 64 if first.height < 96 else 128
+    centre, top, height = (
+        (1 - share) * getattr(first, name) + share * getattr(second, name)
+        for name in ("centre", "top", "height")
+    )
+    shape = in_between(first.aligned(size), second.aligned(size), share)
+    return first.redrawn(shape, centre, round(top), round(height))
+
+
+def evenly_paced(figures: list[Figure], step_seconds: float) -> list[Figure]:
+    """Resample a stretch to about 25 frames a true second, whatever the file's rate or clock."""
+    interval = _interval(figures)
+    if not _NATIVE_RATES[0] <= 1 / interval <= _NATIVE_RATES[1]:
+        interval = 1 / USUAL_RATE
+    interval = step_seconds / float(np.clip(step_seconds / interval, *_BELIEVABLE_STEP))
+    times = [figure.time for figure in figures]
+    wanted = np.arange(times[0], times[-1] + interval / 2, interval)
+    paced = []
+    for time, place in zip(wanted, np.interp(wanted, times, range(len(times))), strict=True):
+        nearest, before = round(place), int(place)
+        if abs(times[nearest] - time) < 0.3 * interval or before == len(times) - 1:
+            paced.append(figures[nearest])
+        else:
+            paced.append(_between(figures[before], figures[before + 1], place - before))
+    return paced
