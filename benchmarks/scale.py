@@ -17,8 +17,8 @@ from timing import gaitid, seconds
 
 from gaitid import Gallery, Settings, clean_walk, extract_blocks, summarise, synthetic_walk
 from gaitid.datasets.walk import Source, Walk
-from gaitid.evaluation.matching import evaluate_table
 from gaitid.evaluation.protocols import make_plan
+from gaitid.evaluation.running import evaluate_table
 from gaitid.features.blocks import Blocks
 from gaitid.gallery.samples import Sample
 from gaitid.models.model import Model, load_model

@@ -7,9 +7,10 @@ from .classifiers.svm import PairwiseSVM as PairwiseSVM
 from .classifiers.whitening import Whitener as Whitener
 from .datasets.layouts import find_walks as find_walks
 from .errors import GaitError as GaitError
-from .evaluation.figures import summarise as summarise
-from .evaluation.matching import evaluate as evaluate
+from .evaluation.comparison import compare as compare
 from .evaluation.reproduction import reproduce as reproduce
+from .evaluation.results import summarise as summarise
+from .evaluation.running import evaluate as evaluate
 from .evaluation.selection_study import study_selection as study_selection
 from .evaluation.survey import check as check
 from .features.blocks import extract_blocks as extract_blocks
@@ -32,6 +33,7 @@ from .pipeline.steps import Features as Features
 from .pipeline.steps import read_walks as read_walks
 from .preprocessing.cleanup import CleanWalk as CleanWalk
 from .preprocessing.cleanup import clean_walk as clean_walk
+from .reports.comparison_report import write_comparison as write_comparison
 from .reports.evaluation_report import write_evaluation as write_evaluation
 from .reports.inspection import inspect_walk as inspect_walk
 from .simulation.walker import synthetic_walk as synthetic_walk

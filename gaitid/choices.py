@@ -24,7 +24,7 @@ METHODS = {
 }
 CRITERIA = ("jmi", "cife", "mrmr", "anova", "correlation")
 SELECTIONS = (*CRITERIA, "none")
-PROTOCOLS = ("gallery", "cross-view", "half-split")
+PROTOCOLS = ("gallery", "cross-view", "half-split", "pooled")
 SKELETONS = ("morphological", "thinning")
 SEGMENTERS = ("auto", "network", "background")
 METRICS = ("euclidean", "cosine")

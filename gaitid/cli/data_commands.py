@@ -26,7 +26,7 @@ def synth(
     say(f"Drew {count} synthetic walkers in {dest}")
 
 
-@command(*BATCH, "force")
+@command("layout", *BATCH, "force")
 def preprocess(
     data: Data,
     out: OutFolder,
@@ -43,7 +43,7 @@ def preprocess(
     print_notes("Skipped in whole or part", [f"{path}: {why}" for path, why in skipped])
 
 
-@command(*FEATURES, "model", *BATCH, "force")
+@command(*FEATURES, "model", "layout", *BATCH, "force")
 def extract(data: Data, out: OutFile, settings: Settings) -> None:
     """Write named features, a row per walk, as .csv or .npz."""
     from gaitid.models import extraction
@@ -66,7 +66,7 @@ def extract(data: Data, out: OutFile, settings: Settings) -> None:
     )
 
 
-@command(*FEATURES, *SELECTION, "minutes", "device", "partition", *BATCH, "force")
+@command(*FEATURES, *SELECTION, "minutes", "device", "partition", "layout", *BATCH, "force")
 def train(data: Data, out: OutFile, settings: Settings) -> None:
     """Learn a model that works for people it never saw."""
     from gaitid.models import training

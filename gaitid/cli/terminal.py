@@ -49,7 +49,8 @@ def print_table(table: Table) -> None:
 
 def print_report(report: Report, out: Any) -> None:
     say(report.title)
-    say(report.summary)
+    for line in (report.summary, *report.notes):
+        say(line)
     for table in report.tables:
         if table.name == "skipped":
             print_notes("Skipped in whole or part", [f"{path}: {why}" for path, why in table.rows])

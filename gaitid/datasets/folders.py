@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from gaitid.datasets.filetypes import ARRAYS, ONE_OR_MANY_FRAMES, frame_files, stem_of, suffix_of
 
@@ -16,10 +17,11 @@ _SILHOUETTES = [
     )
 ]
 _OTHER_MODALITY = re.compile(
-    r"(.*[-_])?(rgbs?|ratios|smpls?|poses?|heatmaps?|pcds)([-_].*)?", re.IGNORECASE
+    r"(.*[-_])?(rgbs?|ratios|smpls?|poses?|heatmaps?|pcds|sync)([-_].*)?", re.IGNORECASE
 )
 
 
+@lru_cache(maxsize=1024)
 def names_a_modality(name: str) -> bool:
     return any(pattern.fullmatch(name) for pattern in (_OTHER_MODALITY, *_SILHOUETTES))
 
@@ -47,6 +49,8 @@ def sort_files(
         named_after_folder = folder in stem and any(map(str.isdigit, folder))
         if len(arrays) > 1 or named_after_folder:
             return [], {arrays[stem]: None}
+    if len(names) == len(arrays) == 1:
+        return [], {names[0]: stem_of(names[0])}
     frames = frame_files(names)
     suffix = suffix_of(frames[0])
     if len(frames) == 1 and suffix in ARRAYS:

@@ -20,11 +20,10 @@ from gaitid.datasets.filetypes import (
     suffix_of,
 )
 from gaitid.datasets.folders import LOOKS, names_a_modality, sort_files
-from gaitid.datasets.walk import Kind, Member, Skipped, Source
+from gaitid.datasets.walk import Kind, Member, Parts, Skipped, Source
 from gaitid.errors import GaitError
 
 _LARGEST_FRAME_BYTES = 8 * limits.MAX_IMAGE_PIXELS
-Parts = tuple[str, ...]
 
 
 class Found(NamedTuple):

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 Kind = Literal["images", "stack", "video", "energy image"]
+Labels = dict[str, str]  # subject, sequence, view, condition and take, or some of them
+Parts = tuple[str, ...]  # the names along a path
 _NUMBERS = re.compile(r"([0-9]{1,30})")
 
 
@@ -40,6 +43,15 @@ class Walk:
     condition: str = ""
     take: str = ""  # walks of one subject and take are never split between gallery and probes
 
+    def describe(self) -> str:
+        labels = {
+            "person": self.subject,
+            "sequence": self.sequence,
+            "view": self.view,
+            "condition": self.condition,
+        }
+        return f"{self.path}: " + ", ".join(f"{k} {text}" for k, text in labels.items() if text)
+
 
 class Skipped(NamedTuple):
     """Something that was left out, and why."""
@@ -57,7 +69,16 @@ class Dataset:
     skipped: list[Skipped]
     synthetic: bool = False
 
+    def __repr__(self) -> str:
+        people = len({walk.subject for walk in self.walks})
+        return f"<Dataset {self.layout}: {len(self.walks):,} walks of {people:,} people>"
 
+    def example(self) -> str:
+        """One path with the labels that it got, by which a user can check the layout."""
+        return self.walks[len(self.walks) // 2].describe()
+
+
+@lru_cache(maxsize=2**16)
 def natural_key(name: str) -> tuple[str | int, ...]:
     """Order `2` before `10`, and make `NM-1` equal `nm-01`."""
     pieces = _NUMBERS.split(name.casefold())
@@ -71,6 +92,11 @@ def look_like_angles(names: Collection[str]) -> bool:
         return False
     angles = [int(name) for name in names]
     return 15 <= max(angles) < 360 and all(a % 15 == 0 or a % 18 == 0 for a in angles)
+
+
+def walk_order(walk: Walk) -> tuple[object, ...]:
+    """A sort key: by person, sequence and view."""
+    return natural_key(walk.subject), natural_key(walk.sequence), natural_key(walk.view), walk.path
 
 
 def natural_order(name: str) -> tuple[tuple[str | int, ...], str]:

@@ -1,303 +1,274 @@
-"""Run a protocol: every probe meets the gallery of every view, in every split."""
+"""Carry out a plan on a feature table: every probe meets every gallery, in every split."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gaitid.arrays import Floats, Ints, Names, chunks
-from gaitid.classifiers.registry import CLASSIFIERS, require_capacity
+from gaitid.arrays import Bools, Floats, Ints, Names, chunks
+from gaitid.classifiers.embedding_scorer import EmbeddingScorer
+from gaitid.classifiers.registry import CLASSIFIERS
+from gaitid.classifiers.scorer import Scorer
 from gaitid.classifiers.strangers import stranger_folds
-from gaitid.datasets.walk import Dataset, Skipped, Walk, natural_order
-from gaitid.errors import GaitError, notices
-from gaitid.evaluation.protocols import Plan, make_plan
-from gaitid.models.fitting import fit_model
-from gaitid.models.model import Model, load_model
-from gaitid.models.network.checkpoints import fit_network
-from gaitid.models.scorers import enroll_scorer
-from gaitid.pipeline.batch import open_dataset
-from gaitid.pipeline.settings import Settings
-from gaitid.pipeline.table import FeatureTable, measure_dataset
-from gaitid.pipeline.workers import Progress, no_progress
-from gaitid.threads import run_in_threads, using_cores
+from gaitid.datasets.walk import Skipped, natural_order
+from gaitid.errors import GaitError
+from gaitid.evaluation.leaks import duplicates
+from gaitid.evaluation.protocols import Plan
+from gaitid.evaluation.ranking import TOP, best_candidates, ranks_of, retrieval
+from gaitid.features.blocks import Blocks
+from gaitid.pipeline.table import FeatureTable
+from gaitid.pipeline.workers import Progress
+from gaitid.threads import run_in_threads
 
-TOP = 5
-_IMPOSTOR_SAMPLES, _HISTOGRAM_BINS = 12, 1000
+ALL_VIEWS = -1  # the `gallery_view` of a pooled gallery
+MOST_IMPOSTOR_SCORES = 10_000_000  # for each classifier; past it, they are sampled
 _STRANGER_WALKS = 1000  # over all galleries: ten of them lie above a threshold at 1%
+_CHUNK_PROBES, _CHUNK_SCORES = 192, 2**23
+_HISTOGRAM_LEVELS = np.union1d(np.linspace(0, 1, 2001), 1 - np.geomspace(1e-6, 1e-2, 200))
 Columns = dict[str, Any]
+Enroller = Callable[[Blocks, Names, Sequence[str]], Scorer]  # features, subjects and classifiers
 
 
-@dataclass
-class Evaluation:
-    """`scores` is what `scores.npz` holds, and every figure derives from it.
+class Round(NamedTuple):
+    """One gallery and its probes, as rows. Rows past the table's end are its unusable walks."""
 
-    It has a row per probe, gallery view and split. `subject`, `sequence`, `condition`,
-    `probe_view` and `gallery_view` index the lists of names `subjects`, `sequences`, `conditions`
-    and `views`. Each classifier has `top` (people, -1 for none), `top_scores`, `rank` (0 for
-    unranked), `own_score`, `rival_score`, and histograms of same-view scores. `knn` and `lmnn`
-    also have `stranger_scores`: the best scores of people who were left out of the gallery.
-    """
-
-    settings: Settings
-    table: FeatureTable
-    scores: Columns
-    not_enrolled: list[str]
-    trained_on: list[str]
+    gallery: Ints
+    probes: Ints
+    view: int
+    split: int
 
 
-def duplicates(table: FeatureTable, rows: Ints, others: Ints) -> list[int]:
-    """The rows that share most of their frames with the others, or hold one of them whole."""
-    if not len(rows) or not len(others):
-        return []
-    prints = np.concatenate([table.fingerprints[row] for row in others])
-    order = np.argsort(prints)
-    lengths = np.array([len(table.fingerprints[row]) for row in others])
-    prints, lengths = prints[order], np.repeat(lengths, lengths)[order]
-    found = []
-    for row in rows:
-        own = table.fingerprints[row]
-        places = np.searchsorted(prints, own).clip(max=len(prints) - 1)
-        shared = places[prints[places] == own]
-        if len(shared) and len(shared) >= 0.25 * min(len(own), lengths[shared].min()):
-            found.append(int(row))
-    return found
+def split_rows(table: FeatureTable, plan: Plan, split: int, training: Ints) -> tuple[Ints, Ints]:
+    """A split's gallery and probes. Rows past the table's end are its unusable walks."""
+    walks = [*table.walks, *table.unusable]
+    gallery = np.flatnonzero([plan.is_enrolled(walk, split) for walk in table.walks])
+    enrolled = {walks[row].subject for row in gallery}
+    probes = np.flatnonzero([w.subject in enrolled and plan.is_probe(w, split) for w in walks])
+    usable = probes[probes < len(table.walks)]
+    leaks = duplicates(table.fingerprints, usable, np.concatenate([gallery, training]))
+    reason = "left out as a probe: the same frames are in the gallery or the training set"
+    noted = set(table.skipped)
+    table.skipped += [
+        note for row in leaks if (note := Skipped(walks[row].path, reason)) not in noted
+    ]
+    return gallery, np.setdiff1d(probes, leaks)
 
 
-def _reduce(scores: Floats, people: Ints, truth: Ints, rng: np.random.Generator) -> Columns:
-    """Keep what the figures need of a (probes, enrolled) matrix. `people` names its columns."""
-    scores = scores.astype(np.float32)
-    rows, column = np.arange(len(scores)), np.searchsorted(people, truth).clip(max=len(people) - 1)
-    enrolled = people[column] == truth
-    top, top_scores = (
-        np.full((len(scores), TOP), -1, np.int32),
-        np.zeros((len(scores), TOP), np.float32),
-    )
-    own = scores[rows, column]
-    # A tie goes to the earlier person, as it does in the prediction.
-    ahead = (scores > own[:, None]) | (
-        (scores == own[:, None]) & (np.arange(len(people)) < column[:, None])
-    )
-    others = (
-        column[:, None] + rng.integers(1, max(len(people), 2), (len(rows), _IMPOSTOR_SAMPLES))
-    ) % len(people)
-    impostors = np.take_along_axis(scores, others, 1)
-    for place in range(min(TOP, len(people))):
-        best = scores.argmax(1)
-        top[:, place], top_scores[:, place] = people[best], scores[rows, best]
-        scores[rows, best] = -np.inf
-    return {
-        "top": top,
-        "top_scores": top_scores,
-        "rank": ((ahead.sum(1) + 1) * enrolled).astype(np.int32),
-        "own_score": own * enrolled,
-        "rival_score": np.where(top[:, 0] == truth, top_scores[:, 1], top_scores[:, 0]),
-        "impostors": impostors,
-    }
-
-
-def _unscored(count: int) -> Columns:
-    blank = _reduce(
-        np.zeros((count, 1)), np.array([-1]), np.zeros(count, int), np.random.default_rng(0)
-    )
-    return blank | {"top": np.full((count, TOP), -1, np.int32)}
-
-
-class _Run:
-    """Gathers the rows of one evaluation."""
-
-    def __init__(self, table: FeatureTable, settings: Settings, model: Model | None) -> None:
-        self.table, self.settings, self.model = table, settings, model
-        self.walks = [*table.walks, *table.unusable]
-        self.names: dict[str, Names] = {}
-        self.codes: dict[str, Ints] = {}
-        for field in ("subject", "sequence", "condition", "view"):
-            labels = [getattr(walk, field) for walk in self.walks]
-            # Subjects keep numpy's order, which is the scorer's.
-            ordered = sorted(set(labels), key=str if field == "subject" else natural_order)
-            place = {name: n for n, name in enumerate(ordered)}
-            self.names[field], self.codes[field] = (
-                np.array(ordered),
-                np.array([place[x] for x in labels], np.int32),
-            )
-        self.columns: dict[str, list[Any]] = defaultdict(list)
-
-    def _add(self, probes: Ints, view: int, split: int, results: dict[str, Columns]) -> None:
-        for field, codes in self.codes.items():
-            self.columns["probe_view" if field == "view" else field].append(codes[probes])
-        self.columns["gallery_view"].append(np.full(len(probes), view, np.int32))
-        self.columns["split"].append(np.full(len(probes), split, np.int32))
-        for classifier, result in results.items():
-            for name, values in result.items():
-                self.columns[f"{classifier}.{name}"].append(values)
-
-    def match(self, gallery: Ints, probes: Ints, view: int, split: int) -> None:
-        subjects, classifiers = self.codes["subject"], self.settings.classifiers
-        usable = probes < len(self.table.walks)
-        scorer = enroll_scorer(
-            self.settings.preset,
-            self.table.rows(gallery),
-            subjects[gallery],
-            classifiers,
-            self.model,
-        )
-
-        def score(rows: Ints) -> tuple[Ints, dict[str, Columns]]:
-            rng = np.random.default_rng([self.settings.seed, rows[0], view, split])
-            scores = scorer.classifier_scores(self.table.rows(rows))
-            return rows, {
-                n: _reduce(s, scorer.people, subjects[rows], rng) for n, s in scores.items()
-            }
-
-        for rows, results in run_in_threads(score, chunks(probes[usable])):
-            self._add(rows, view, split, results)
-        self._add(
-            probes[~usable],
-            view,
-            split,
-            dict.fromkeys(classifiers, _unscored(int((~usable).sum()))),
-        )
-
-    def match_strangers(self, gallery: Ints, probes: Ints, turn: int, wanted: float) -> None:
-        """Enroll the gallery without some people, until `wanted` of their probes are scored."""
-        classifiers = [name for name in self.settings.classifiers if CLASSIFIERS[name].by_distance]
-        subjects, folds = self.codes["subject"], stranger_folds(self.codes["subject"][gallery])
-        for fold in np.roll(np.arange(len(folds)), -turn) if classifiers else ():
-            rest = gallery[~folds[fold]]
-            strangers = probes[np.isin(subjects[probes], subjects[gallery[folds[fold]]])]
-            if wanted <= 0 or not len(strangers) or len(set(subjects[rest])) < 2:
-                continue
-            scorer = enroll_scorer(
-                self.settings.preset, self.table.rows(rest), subjects[rest], classifiers, self.model
-            )
-            for rows in chunks(strangers):
-                for name, scores in scorer.classifier_scores(self.table.rows(rows)).items():
-                    self.columns[f"{name}.stranger_scores"].append(scores.max(1))
-            wanted -= len(strangers)
-
-    def finish(self) -> Columns:
-        scores = {name: np.concatenate(parts) for name, parts in self.columns.items()}
-        scores |= {f"{field}s": names for field, names in self.names.items()}
-        for classifier in self.settings.classifiers:
-            chosen = same_view(scores) & (scores[f"{classifier}.rank"] > 0)
-            kinds = {
-                "own": scores[f"{classifier}.own_score"][chosen],
-                "impostor": scores.pop(f"{classifier}.impostors")[chosen].ravel(),
-            }
-            levels = np.linspace(0, 1, _HISTOGRAM_BINS // 2)
-            edges = np.unique([np.quantile(s if len(s) else [0.0], levels) for s in kinds.values()])
-            edges = np.append(edges, edges[-1] + 1)
-            scores[f"{classifier}.histogram_edges"] = edges
-            for kind, values in kinds.items():
-                scores[f"{classifier}.{kind}_histogram"] = np.histogram(values, edges)[0]
-        return scores
-
-
-def same_view(scores: Columns) -> Any:
+def same_view(scores: Columns) -> Bools:
     """The rows whose probe is seen from the gallery's view; all rows if there is no such row."""
     same = scores["probe_view"] == scores["gallery_view"]
     return same if same.any() else ~same
 
 
-def split_rows(table: FeatureTable, plan: Plan, split: int, training: Ints) -> tuple[Ints, Ints]:
-    """A split's gallery and probes. Rows past the table's end are its unusable walks."""
-    walks: list[Walk] = [*table.walks, *table.unusable]
-    gallery = np.flatnonzero([plan.is_enrolled(walk, split) for walk in table.walks])
-    enrolled = {walks[row].subject for row in gallery}
-    probes = np.flatnonzero([w.subject in enrolled and plan.is_probe(w, split) for w in walks])
-    leaks = duplicates(
-        table, probes[probes < len(table.walks)], np.concatenate([gallery, training])
-    )
-    for row in leaks:
-        note = Skipped(
-            walks[row].path,
-            "left out as a probe: the same frames are in the gallery or the training set",
-        )
-        if note not in table.skipped:
-            table.skipped.append(note)
-    return gallery, np.setdiff1d(probes, leaks)
+def _rank_people(scores: Floats, people: Ints, columns: Ints) -> Columns:
+    """Keep what the figures need of (probes, people). `columns` are the right ones, or -1."""
+    top, top_scores = best_candidates(scores)
+    return {
+        "top": np.where(top < 0, -1, people[top]).astype(np.int32),
+        "top_scores": top_scores,
+        "rank": ranks_of(scores, columns),
+        "own_score": np.where(columns < 0, 0, scores[np.arange(len(scores)), columns]),
+        "rival_score": np.where(top[:, 0] == columns, top_scores[:, 1], top_scores[:, 0]),
+    }
 
 
-def _galleries(run: _Run, plan: Plan, training: Ints) -> Iterator[tuple[Ints, Ints, int, int]]:
-    for split in range(len(plan.splits)):
-        gallery, probes = split_rows(run.table, plan, split, training)
-        for view in np.unique(run.codes["view"][gallery]) if len(probes) else ():
-            yield gallery[run.codes["view"][gallery] == view], probes, view, split
+def _rank_walks(scores: Floats, bounds: Ints, columns: Ints) -> Columns:
+    starts, ends = bounds[columns], np.where(columns < 0, bounds[columns], bounds[columns + 1])
+    names = ("walk_rank", "average_precision", "inverse_negative_penalty")
+    return dict(zip(names, retrieval(scores, starts, ends), strict=True))
 
 
-def evaluate_table(
-    table: FeatureTable,
-    plan: Plan,
-    settings: Settings,
-    model: Model | None = None,
-    progress: Progress = no_progress,
-) -> Evaluation:
-    """Evaluate features that are measured already."""
-    if model and (known := sorted(plan.tested.intersection(model.known_people(table)))):
-        raise GaitError(
-            f"the model was trained on {len(known)} of the people to test, such as {known[0]}; "
-            "leave them out with --subjects, or use --protocol cross-view"
-        )
-    if model and (namesakes := sorted(plan.tested.intersection(model.subjects))):
-        notices.warning(
-            f"the model was trained on other walks, of people with names such as {namesakes[0]}; "
-            "if those are the people tested here, the figures are too high"
-        )
-    training = np.flatnonzero([walk.subject in plan.training for walk in table.walks])
-    if plan.training:
-        model = fit_model(table, training, settings, progress, calibrate=False)
-    run = _Run(table, settings, model)
-    galleries = list(_galleries(run, plan, training))
-    enrolled = {table.walks[row].subject for gallery, *_ in galleries for row in gallery}
-    if len(enrolled) < 2:
-        cause = f" ({table.skipped[-1].path}: {table.skipped[-1].reason})" if table.skipped else ""
-        raise GaitError(
-            f"too few usable walks are left to test two people{cause}; see gaitid check"
-        )
-    usable = [probes[probes < len(table.walks)] for _, probes, *_ in galleries]
-    if not any(map(len, usable)):
-        raise GaitError("none of the probes can be used, so there is no figure; see gaitid check")
-    views = run.codes["view"]
-    has_same_view = any(view in views[probes] for _, probes, view, _ in galleries)
-    with using_cores(settings.jobs):
-        for done, (gallery, probes, view, split) in enumerate(galleries):
-            progress("Matching", done, len(galleries))
-            run.match(gallery, probes, view, split)
-            chosen = usable[done][(views[usable[done]] == view) == has_same_view]
-            run.match_strangers(gallery, chosen, done, _STRANGER_WALKS / len(galleries))
-    progress("Matching", len(galleries), len(galleries))
-    absent = sorted(plan.tested - enrolled, key=natural_order)
-    return Evaluation(settings, table, run.finish(), absent, model.subjects if model else [])
+def _impostor_scores(scores: Floats, columns: Ints, share: float, seed: Sequence[int]) -> Floats:
+    """Each row's scores against the wrong people: all of them, or a random share."""
+    people = scores.shape[1]
+    steps = np.arange(1, people)[None]
+    if share < 1 and people > 1:
+        size = len(scores), int(np.ceil(share * (people - 1)))
+        steps = np.random.default_rng(seed).integers(1, people, size)
+    return np.take_along_axis(scores, (columns[:, None] + steps) % people, axis=1).ravel()
 
 
-def _require_capacity(dataset: Dataset, plan: Plan, settings: Settings) -> None:
-    galleries = defaultdict(list)
-    for walk in dataset.walks:
-        if plan.is_enrolled(walk, 0):
-            galleries[walk.view].append(walk.subject)
-    for subjects in galleries.values():
-        for classifier in settings.classifiers:
-            require_capacity(classifier, len(set(subjects)), len(subjects))
-
-
-def evaluate(
-    data: str | os.PathLike[str], settings: Settings | None = None, progress: Progress = no_progress
-) -> Evaluation:
-    """Run the whole pipeline on a data set, under the settings' protocol."""
-    asked = settings or Settings()
-    asked.require_effect(trains=asked.protocol == "cross-view" and not asked.model_file)
-    model, settings = load_model(asked)
-    dataset = open_dataset(data, settings)
-    plan = make_plan(dataset.walks, dataset.layout, settings)
-    _require_capacity(dataset, plan, settings)
-    needed = [
-        walk
-        for walk in dataset.walks
-        if walk.subject in plan.tested or walk.subject in plan.training
+def _histograms(true_scores: Floats, impostor_scores: Floats) -> Columns:
+    """Count both kinds in bins that follow their quantiles, and so are fine where it matters."""
+    kinds = {"own": np.sort(true_scores), "impostor": np.sort(impostor_scores)}
+    quantiles = [
+        values[(_HISTOGRAM_LEVELS * (len(values) - 1)).astype(int)]
+        for values in kinds.values()
+        if len(values)
     ]
-    training = [walk for walk in dataset.walks if walk.subject in plan.training]
-    network = model.network if model else fit_network(training, settings, progress)
-    table = measure_dataset(replace(dataset, walks=needed), settings, progress, network)
-    return evaluate_table(table, plan, settings, model, progress)
+    edges = np.unique(np.concatenate(quantiles or [[0.0]]))
+    edges = np.append(edges, np.nextafter(edges[-1], np.inf))
+    counts = {f"{kind}_histogram": np.diff(np.searchsorted(v, edges)) for kind, v in kinds.items()}
+    return counts | {"histogram_edges": edges}
+
+
+class Matching:
+    """Gathers the rows of one evaluation. Labels travel as their places in `names`."""
+
+    def __init__(
+        self, table: FeatureTable, plan: Plan, enroll: Enroller, classifiers: list[str], seed: int
+    ) -> None:
+        self.table, self.plan, self.enroll = table, plan, enroll
+        self.classifiers, self.seed = classifiers, seed
+        self.names: dict[str, list[str]] = {}
+        self.codes: dict[str, Ints] = {}
+        for field in ("subject", "sequence", "condition", "view"):
+            labels = [getattr(walk, field) for walk in (*table.walks, *table.unusable)]
+            names = set(labels)
+            if field == "condition":
+                names |= {split.condition for split in plan.splits if split.condition}
+            # Subjects keep numpy's order, which is the scorer's.
+            self.names[field] = sorted(names, key=str if field == "subject" else natural_order)
+            place = {name: n for n, name in enumerate(self.names[field])}
+            self.codes[field] = np.array([place[label] for label in labels], np.int32)
+        self.columns: dict[str, list[Any]] = defaultdict(list)
+        self.rounds = list(self._rounds())
+        self._require_figures()
+        views = self.codes["view"]
+        self._has_same_view = any(one.view in views[one.probes] for one in self.rounds)
+
+    def _rounds(self) -> Iterator[Round]:
+        training = np.flatnonzero([walk.subject in self.plan.training for walk in self.table.walks])
+        views = self.codes["view"]
+        for split in range(len(self.plan.splits)):
+            gallery, probes = split_rows(self.table, self.plan, split, training)
+            if not len(probes):
+                continue
+            if self.plan.protocol == "pooled" and len(self.names["view"]) > 1:
+                yield Round(gallery, probes, ALL_VIEWS, split)
+                continue
+            for view in np.unique(views[gallery]):
+                yield Round(gallery[views[gallery] == view], probes, int(view), split)
+
+    @property
+    def enrolled(self) -> set[str]:
+        codes = {
+            code for one in self.rounds for code in self.codes["subject"][one.gallery].tolist()
+        }
+        return {self.names["subject"][code] for code in codes}
+
+    def _require_figures(self) -> None:
+        if len(self.enrolled) < 2:
+            cause = "".join(f" ({path}: {reason})" for path, reason in self.table.skipped[-1:])
+            raise GaitError(
+                f"too few usable walks are left to test two people{cause}; see gaitid check"
+            )
+        if not any(len(self._usable(one.probes)) for one in self.rounds):
+            raise GaitError(
+                "none of the probes can be used, so there is no figure; see gaitid check"
+            )
+
+    def _usable(self, rows: Ints) -> Ints:
+        return rows[rows < len(self.table.walks)]
+
+    def _counts_for_errors(self, rows: Ints, view: int) -> Bools:
+        """Error rates are for probes from the gallery's view, where there are any."""
+        return (self.codes["view"][rows] == view) == self._has_same_view
+
+    def _impostor_share(self) -> float:
+        total = sum(
+            int(self._counts_for_errors(self._usable(one.probes), one.view).sum())
+            * (len(np.unique(self.codes["subject"][one.gallery])) - 1)
+            for one in self.rounds
+        )
+        return min(1.0, MOST_IMPOSTOR_SCORES / max(total, 1))
+
+    def _score(self, scorer: Scorer, one: Round, rows: Ints, share: float) -> Columns:
+        truth = self.codes["subject"][rows]
+        columns = np.searchsorted(scorer.people, truth).clip(max=len(scorer.people) - 1)
+        columns[scorer.people[columns] != truth] = -1
+        blocks, results = self.table.rows(rows), {}
+        if isinstance(scorer, EmbeddingScorer) and scorer.nearest:
+            walk_scores = scorer.walk_scores(blocks)
+            for column, values in _rank_walks(walk_scores, scorer.bounds, columns).items():
+                results[f"{scorer.nearest[0]}.{column}"] = values
+            by_classifier = scorer.classifier_scores(blocks, walk_scores)
+        else:
+            by_classifier = scorer.classifier_scores(blocks)
+        counted = self._counts_for_errors(rows, one.view) & (columns >= 0)
+        seed = [self.seed, int(rows[0]), one.view - ALL_VIEWS, one.split]
+        for name, scores in by_classifier.items():
+            scores = np.ascontiguousarray(scores, np.float32)
+            for column, values in _rank_people(scores, scorer.people, columns).items():
+                results[f"{name}.{column}"] = values
+            impostors = _impostor_scores(scores[counted], columns[counted], share, seed)
+            results[f"{name}.impostors"] = impostors
+        return results
+
+    def _add_labels(self, one: Round, rows: Ints) -> None:
+        labels = {field: codes[rows] for field, codes in self.codes.items()}
+        labels["probe_view"] = labels.pop("view")
+        if condition := self.plan.splits[one.split].condition:
+            labels["condition"][:] = self.names["condition"].index(condition)
+        labels["gallery_view"] = np.full(len(rows), one.view, np.int32)
+        labels["split"] = np.full(len(rows), one.split, np.int32)
+        for name, values in labels.items():
+            self.columns[name].append(values)
+
+    def _match(self, one: Round, share: float) -> None:
+        subjects = self.codes["subject"][one.gallery]
+        scorer = self.enroll(self.table.rows(one.gallery), subjects, self.classifiers)
+        size = int(np.clip(_CHUNK_SCORES // len(one.gallery), 16, _CHUNK_PROBES))
+        pieces = chunks(self._usable(one.probes), size)
+        scored = run_in_threads(lambda rows: self._score(scorer, one, rows, share), pieces)
+        for rows, results in zip(pieces, scored, strict=True):
+            self._add_labels(one, rows)
+            for name, values in results.items():
+                self.columns[name].append(values)
+
+    def _match_strangers(self, one: Round, turn: int) -> None:
+        """Enroll the gallery without some people, until enough of their probes are scored."""
+        classifiers = [
+            n for n in self.classifiers if n in CLASSIFIERS and CLASSIFIERS[n].by_distance
+        ]
+        subjects, probes = self.codes["subject"], self._usable(one.probes)
+        tested = one.gallery[np.isin(subjects[one.gallery], subjects[probes])]
+        probes = probes[self._counts_for_errors(probes, one.view)]
+        folds = stranger_folds(subjects[tested]) if classifiers else []
+        wanted = _STRANGER_WALKS / len(self.rounds)
+        for fold in np.roll(np.arange(len(folds)), -turn):
+            rest = np.setdiff1d(one.gallery, tested[folds[fold]])
+            strangers = probes[np.isin(subjects[probes], subjects[tested[folds[fold]]])]
+            if wanted <= 0 or not len(strangers) or len(np.unique(subjects[rest])) < 2:
+                continue
+            scorer = self.enroll(self.table.rows(rest), subjects[rest], classifiers)
+            for rows in chunks(strangers):
+                for name, scores in scorer.classifier_scores(self.table.rows(rows)).items():
+                    self.columns[f"{name}.stranger_scores"].append(scores.max(1))
+            wanted -= len(strangers)
+
+    def _add_unusable(self) -> None:
+        """A probe that cannot be used is a miss, with no candidate."""
+        per_probe = [
+            n
+            for n in self.columns
+            if "." in n and not n.endswith((".impostors", ".stranger_scores"))
+        ]
+        for one in self.rounds:
+            rows = one.probes[one.probes >= len(self.table.walks)]
+            self._add_labels(one, rows)
+            for name in per_probe:
+                shape = (len(rows), TOP) if name.endswith((".top", ".top_scores")) else len(rows)
+                blank = -1 if name.endswith(".top") else 0
+                self.columns[name].append(np.full(shape, blank, self.columns[name][0].dtype))
+
+    def run(self, progress: Progress) -> Columns:
+        """Match every round, and give the arrays that `Evaluation.scores` describes."""
+        share = self._impostor_share()
+        for done, one in enumerate(self.rounds):
+            progress("Matching", done, len(self.rounds))
+            self._match(one, share)
+            self._match_strangers(one, done)
+        progress("Matching", len(self.rounds), len(self.rounds))
+        self._add_unusable()
+        scores = {name: np.concatenate(pieces) for name, pieces in self.columns.items()}
+        scores |= {f"{field}s": np.array(names) for field, names in self.names.items()}
+        scores["impostor_share"] = np.array(share)
+        for name in self.classifiers:
+            ranked = same_view(scores) & (scores[f"{name}.rank"] > 0)
+            counts = _histograms(
+                scores[f"{name}.own_score"][ranked], scores.pop(f"{name}.impostors")
+            )
+            scores |= {f"{name}.{column}": values for column, values in counts.items()}
+        return scores

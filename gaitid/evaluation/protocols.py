@@ -1,143 +1,263 @@
-"""Protocols as data: which walks train, which are enrolled, and which are probes."""
+"""Protocols as data: who trains, which walks are enrolled, and which are probes.
+
+A plan is made from labels alone. What is particular to a data set comes from its record in
+`datasets/catalogue.py`.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import translate
 
 import numpy as np
 
-from gaitid.datasets.layouts import CASIA_A, CASIA_B, CASIA_C
-from gaitid.datasets.partition import read_partition
-from gaitid.datasets.walk import Walk, natural_key, natural_order
+from gaitid.datasets.catalogue import DISTRACTOR, KnownSet, Trial, known_set
+from gaitid.datasets.partition import Partition
+from gaitid.datasets.walk import Walk, natural_order
 from gaitid.errors import GaitError
-from gaitid.pipeline.settings import Settings, matches_list, split_list
+from gaitid.pipeline.settings import NO_MODEL, Settings, Unasked, split_list
 
 HALF_SPLITS = 10
-TRAINING_PEOPLE = "1-74"
-_ENROLLED = {
-    CASIA_B: {natural_key(f"nm{dash}{n}") for n in range(1, 5) for dash in ("-", "_", "")},
-    CASIA_C: {natural_key("fn00"), natural_key("fn01")},
-}
-Take = tuple[str, str]  # subject and take: all views of it stay on one side of a split
+_FEWEST_TO_TRAIN = 6  # people
+_NAMED_SIDES = Trial("gallery*", "probe*,query*")
+Key = tuple[str, str, str]  # subject, sequence and view
+
+
+def key_of(walk: Walk) -> Key:
+    """All passes of a clip, `walk3#1` and `walk3#2`, have the key of `walk3`."""
+    is_pass = "#" in walk.sequence and "#" not in walk.take
+    return walk.subject, walk.sequence.rpartition("#")[0] if is_pass else walk.sequence, walk.view
+
+
+@dataclass(frozen=True)
+class Split:
+    """One gallery, and the probes that are matched against it."""
+
+    gallery: frozenset[Key]
+    probes: frozenset[Key]
+    condition: str = ""  # names the result, where the probes' own conditions do not
 
 
 @dataclass
 class Plan:
-    """Each split is the set of enrolled takes. Other takes of the tested people are its probes."""
+    """What a protocol does with a data set. `note` says so in a sentence, for the report."""
 
-    splits: list[set[Take]]
+    protocol: str
+    splits: list[Split]
     tested: set[str]
     training: set[str] = field(default_factory=set)
-    probe_globs: str | None = None
-    note: str = ""  # a sentence for the report, on who trains and who is tested
+    note: str = ""
 
     def is_enrolled(self, walk: Walk, split: int) -> bool:
-        return (walk.subject, walk.take) in self.splits[split]
+        return key_of(walk) in self.splits[split].gallery
 
     def is_probe(self, walk: Walk, split: int) -> bool:
-        wanted = not self.probe_globs or _matches_globs(walk, self.probe_globs)
-        return wanted and walk.subject in self.tested and not self.is_enrolled(walk, split)
+        return key_of(walk) in self.splits[split].probes
+
+    def uses(self, walk: Walk) -> bool:
+        key = key_of(walk)
+        return walk.subject in self.training or any(
+            key in split.gallery or key in split.probes for split in self.splits
+        )
 
 
-def _matches_globs(walk: Walk, globs: str) -> bool:
-    clip = re.sub(r"#\d+$", "", walk.sequence)  # `walk3#2` is the second pass of `walk3`
-    names = {walk.sequence, clip, f"{walk.subject}/{walk.sequence}", f"{walk.subject}/{clip}"}
-    return any(
-        name.lower() == glob or fnmatchcase(name.lower(), glob)
-        for name in names
-        for glob in split_list(globs.lower())
-    )
+def glob_pattern(globs: str) -> re.Pattern[str]:
+    """A comma list of globs as one pattern. A name such as `walk[1]` also matches itself."""
+    choices = [form for glob in split_list(globs) for form in (translate(glob), re.escape(glob))]
+    return re.compile("|".join(choices), re.IGNORECASE)
 
 
-def _halves(walks: Sequence[Walk], order: Callable[[list[str]], list[str]]) -> set[Take]:
-    takes: dict[str, set[str]] = defaultdict(set)
+def _matching(walks: Iterable[Walk], globs: str) -> list[Walk]:
+    """Globs match `sequence` or `subject/sequence`."""
+    matches = glob_pattern(globs).fullmatch
+    return [
+        walk
+        for walk in walks
+        if matches(name := key_of(walk)[1]) or ("/" in globs and matches(f"{walk.subject}/{name}"))
+    ]
+
+
+def _split(walks: Sequence[Walk], enrolled: Iterable[Walk], probes: str = "*") -> Split:
+    """Enroll these walks with all other views of their takes. Other takes are the probes."""
+    takes = {(walk.subject, walk.take) for walk in enrolled}
+    gallery = [walk for walk in walks if (walk.subject, walk.take) in takes]
+    others = [walk for walk in walks if (walk.subject, walk.take) not in takes]
+    return Split(frozenset(map(key_of, gallery)), frozenset(map(key_of, _matching(others, probes))))
+
+
+def _first_takes(
+    walks: Sequence[Walk],
+    count: Callable[[int], int] = lambda takes: (takes + 1) // 2,
+    order: Callable[[list[str]], list[str]] = list,
+) -> list[Walk]:
+    """A walk of each of a person's first `count` takes: by default, of the first half."""
+    people: dict[str, dict[str, Walk]] = defaultdict(dict)
     for walk in walks:
-        takes[walk.subject].add(walk.take)
-    return {
-        (subject, take)
-        for subject, own in takes.items()
-        for take in order(sorted(own, key=natural_order))[: (len(own) + 1) // 2]
-    }
+        people[walk.subject][walk.take] = walk
+    return [
+        takes[name]
+        for takes in people.values()
+        for name in order(sorted(takes, key=natural_order))[: count(len(takes))]
+    ]
 
 
-def _splits(walks: Sequence[Walk], layout: str, settings: Settings) -> list[set[Take]]:
-    def where(enrolled: Callable[[Walk], bool]) -> set[Take]:
-        return {(walk.subject, walk.take) for walk in walks if enrolled(walk)}
+def _standard_splits(walks: Sequence[Walk], known: KnownSet, probes: str | None) -> list[Split]:
+    walks = [walk for walk in walks if walk.view not in known.unscored_views]
+    if known.leave_one_out:
+        return [
+            _split(walks, [walk for walk in walks if walk.take != take], probes or "*")
+            for take in sorted({walk.take for walk in walks})
+        ]
+    if len(known.trials) > 1:
+        splits = [
+            replace(
+                _split(walks, _matching(walks, trial.gallery), trial.probes),
+                condition=trial.condition,
+            )
+            for trial in known.trials
+        ]
+        wanted = frozenset(map(key_of, _matching(walks, probes or "*")))
+        splits = [replace(split, probes=split.probes & wanted) for split in splits]
+        return [split for split in splits if split.gallery and split.probes] or splits[:1]
+    trials = known.trials
+    if not trials and all(_matching(walks, globs) for globs in _NAMED_SIDES[:2]):
+        trials = (_NAMED_SIDES,)
+    if trials:
+        # A part of the data set may lack the standard probes, and still have others.
+        standard = trials[0].probes if _matching(walks, trials[0].probes) else "*"
+        return [_split(walks, _matching(walks, trials[0].gallery), probes or standard)]
+    if known.one_probe_each:
+        return [_split(walks, _first_takes(walks, lambda n: max(n - 1, 1)), probes or "*")]
+    return [_split(walks, _first_takes(walks), probes or "*")]
 
+
+def _listed_split(walks: Sequence[Walk], partition: Partition, settings: Settings) -> Split:
+    """`PROBE_SET` names the probes, and every other walk is enrolled."""
+    listed = partition.probe_walks(walks)
+    if not listed:
+        raise GaitError(
+            f"the PROBE_SET of {partition.path} names no walk of the people to test; "
+            f"an entry is such as {'-'.join(filter(None, key_of(walks[0])))}"
+        )
+    gallery = frozenset(map(key_of, _matching(walks, settings.gallery or "*")))
+    probes = frozenset(map(key_of, _matching(listed, settings.probes or "*")))
+    return Split(gallery - frozenset(map(key_of, listed)), probes)
+
+
+def _splits(
+    walks: Sequence[Walk], known: KnownSet, partition: Partition | None, settings: Settings
+) -> list[Split]:
     if settings.protocol == "half-split":
         if settings.gallery:
             raise GaitError("half-split draws its own galleries; leave out --gallery")
         rng = np.random.default_rng(settings.seed)
+
+        def shuffled(takes: list[str]) -> list[str]:
+            return rng.permutation(takes).tolist()
+
         return [
-            _halves(walks, lambda takes: rng.permutation(takes).tolist())
+            _split(walks, _first_takes(walks, order=shuffled), settings.probes or "*")
             for _ in range(HALF_SPLITS)
         ]
-    if globs := settings.gallery:
-        return [where(lambda walk: _matches_globs(walk, globs))]
-    if layout in _ENROLLED:
-        return [where(lambda walk: natural_key(walk.take) in _ENROLLED[layout])]
-    if layout == CASIA_A:
-        everything = where(lambda walk: True)
-        return [
-            {t for t in everything if t[1] != probe} for probe in sorted({w.take for w in walks})
-        ]
-    return [_halves(walks, list)]
+    if partition and partition.probes:
+        return [_listed_split(walks, partition, settings)]
+    if settings.gallery:
+        return [_split(walks, _matching(walks, settings.gallery), settings.probes or "*")]
+    return _standard_splits(walks, known, settings.probes)
 
 
-def _people(subjects: set[str], layout: str, settings: Settings) -> tuple[set[str], set[str], str]:
-    """Who trains, who is tested, and a sentence that says so."""
-    if settings.protocol != "cross-view":
-        if settings.partition:
-            raise GaitError("--partition goes with --protocol cross-view; add that")
+def _divide_people(
+    subjects: set[str], known: KnownSet, partition: Partition | None, protocol: str
+) -> tuple[set[str], set[str], str]:
+    """Who may train, who is tested, and by which rule."""
+    if partition:
+        if protocol not in ("cross-view", "pooled"):
+            raise GaitError("--partition goes with --protocol cross-view or pooled; add one")
+        return *partition.people(subjects), str(partition.path)
+    if known.training and any(subject[:1].isdigit() for subject in subjects):
+        training = set(filter(known.training.includes, subjects))
+        has_both = training and training != subjects
+        if protocol == "cross-view" or (protocol == known.protocol == "pooled" and has_both):
+            rule = f"{known.name}'s split (training: {known.training.description})"
+            return training, subjects - training, rule
+    if protocol != "cross-view":
         return set(), subjects, ""
-    if settings.partition:
-        training, tested = read_partition(settings.partition, subjects)
-        rule = str(settings.partition)
-    elif layout == CASIA_B and all(map(str.isdecimal, subjects)):
-        training = {subject for subject in subjects if matches_list(subject, TRAINING_PEOPLE)}
-        tested, rule = subjects - training, "CASIA-B's split (001-074 train, the rest are tested)"
-    else:
-        ordered = sorted(subjects, key=natural_order)
-        training, tested = set(ordered[: len(ordered) // 2]), set(ordered[len(ordered) // 2 :])
-        rule = f"a split in half by name ({ordered[len(training)]} is the first who is tested)"
-    if not tested or not (training or settings.model_file):
+    ordered = sorted(subjects, key=natural_order)
+    half = len(ordered) // 2
+    rule = f"a split in half by name ({ordered[half]} is the first tested)"
+    return set(ordered[:half]), set(ordered[half:]), rule
+
+
+def _trains(settings: Settings, candidates: set[str]) -> bool:
+    """`cross-view` always trains, and `pooled` does if a partition file gives it enough people."""
+    if settings.model_file:
+        return False
+    if settings.protocol == "pooled":
+        enough = len(candidates) >= _FEWEST_TO_TRAIN
+        return enough and settings.partition is not None and settings.model != NO_MODEL
+    return settings.protocol == "cross-view"
+
+
+def _require_testable(plan: Plan, example: Walk) -> None:
+    enrolled = {subject for split in plan.splits for subject, *_ in split.gallery}
+    if len(enrolled) < 2:
+        raise GaitError(
+            f"the gallery would hold {len(enrolled)} of the {len(plan.tested)} people to test, and "
+            f"needs two; name its sequences with --gallery, such as --gallery '{example.sequence}'"
+        )
+    if not any(subject in enrolled for split in plan.splits for subject, *_ in split.probes):
+        raise GaitError(
+            "the split leaves no walk to test; each person needs a sequence outside the gallery "
+            f"(see --gallery and --probes). The labels are such as {example.describe()}"
+        )
+
+
+def make_plan(
+    walks: Sequence[Walk], layout: str, settings: Settings, can_train: bool = True
+) -> Plan:
+    """Apply the protocol to the labels alone, so that a hopeless one is refused before any work.
+
+    Without `can_train`, as for embeddings, the people on a split's training side are left out.
+    """
+    if len({walk.subject for walk in walks}) < 2:
+        example = f" ({walks[0].describe()})" if walks else ""
+        raise GaitError(
+            f"found only one person{example}, and recognition needs two; give the folder that "
+            "holds everyone's folders, or a --layout"
+        )
+    known = known_set(layout)
+    partition = Partition.load(settings.partition) if settings.partition else None
+    if isinstance(settings.protocol, Unasked):
+        listed = partition and partition.probes
+        settings = replace(settings, protocol="pooled" if listed else known.protocol)
+    distractors = [walk for walk in walks if walk.subject.startswith(DISTRACTOR)]
+    subjects = {walk.subject for walk in walks} - {walk.subject for walk in distractors}
+    if not subjects:
+        raise GaitError("every walk is a distractor's; give the people to test too")
+    training, tested, rule = _divide_people(subjects, known, partition, settings.protocol)
+    trains = can_train and _trains(settings, training)
+    if not tested or (trains and not training):
         raise GaitError(
             f"{rule} leaves no one to {'train on' if tested else 'test'}; "
             "give a --partition file that names people of this data on both sides"
         )
-    if settings.model_file:
-        return set(), tested, f"By {rule}, {len(tested)} people are tested with the given model."
-    return (
-        training,
-        tested,
-        f"By {rule}, {len(training)} people train and {len(tested)} are tested.",
-    )
-
-
-def make_plan(walks: Sequence[Walk], layout: str, settings: Settings) -> Plan:
-    """Apply the protocol to the labels alone, so that a hopeless one is refused before any work."""
-    subjects = {walk.subject for walk in walks}
-    if len(subjects) < 2:
-        raise GaitError(
-            f"found only one person ({min(subjects, default='none')}), and recognition needs two; "
-            "give the folder that holds everyone's folders"
+    walks = [walk for walk in walks if walk.subject in tested]
+    always_enrolled = frozenset(map(key_of, distractors))
+    splits = [
+        replace(split, gallery=split.gallery | always_enrolled)
+        for split in _splits(walks, known, partition, settings)
+    ]
+    notes = []
+    if rule:
+        trained = f"{len(training):,} people train and " if trains else ""
+        notes.append(f"By {rule}, {trained}{len(tested):,} are tested.")
+    if distractors:
+        notes.append(f"The gallery also holds {len(distractors):,} walks of distractors.")
+    if known.partition_file and not partition:
+        notes.append(
+            f"For the standard split, give OpenGait's {known.partition_file} as --partition."
         )
-    training, tested, note = _people(subjects, layout, settings)
-    own = [walk for walk in walks if walk.subject in tested]
-    plan = Plan(_splits(own, layout, settings), tested, training, settings.probes, note)
-    enrolled = {subject for split in plan.splits for subject, _ in split}
-    if len(enrolled) < 2:
-        raise GaitError(
-            f"the gallery would hold {len(enrolled)} of the {len(tested)} people to test, and "
-            f"needs two; name its sequences with --gallery, such as --gallery '{own[0].sequence}'"
-        )
-    if not any(
-        w.subject in enrolled and plan.is_probe(w, n) for n in range(len(plan.splits)) for w in own
-    ):
-        raise GaitError(
-            "the split leaves no walk to test; each person needs a sequence outside the gallery "
-            "(see --gallery and --probes)"
-        )
+    plan = Plan(settings.protocol, splits, tested, training if trains else set(), " ".join(notes))
+    _require_testable(plan, walks[0])
     return plan

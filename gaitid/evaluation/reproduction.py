@@ -11,9 +11,11 @@ from scipy.spatial import KDTree
 from gaitid.arrays import Bools, Floats
 from gaitid.datasets.walk import Walk, natural_key
 from gaitid.errors import UnusableWalk
-from gaitid.evaluation.figures import percent, summarise
-from gaitid.evaluation.matching import Evaluation, evaluate, same_view
+from gaitid.evaluation.figures import percent
+from gaitid.evaluation.matching import same_view
 from gaitid.evaluation.protocols import make_plan
+from gaitid.evaluation.results import Evaluation, summarise
+from gaitid.evaluation.running import evaluate
 from gaitid.evaluation.selection_study import side_view, study_selection
 from gaitid.features.pose import PARTS, measure_pose
 from gaitid.pipeline.batch import open_dataset, run_batch

@@ -13,12 +13,13 @@ from gaitid.arrays import Bools, Floats, Ints
 from gaitid.choices import CRITERIA, METHODS, Method
 from gaitid.classifiers.preparation import Preparation
 from gaitid.classifiers.registry import FittedClassifier, require_capacity
-from gaitid.datasets.layouts import CASIA_A
+from gaitid.datasets.catalogue import known_set
 from gaitid.datasets.walk import Dataset
 from gaitid.errors import GaitError, require_one_of
-from gaitid.evaluation.figures import describe_data, interval, percent, versions
+from gaitid.evaluation.figures import interval, percent
 from gaitid.evaluation.matching import split_rows
 from gaitid.evaluation.protocols import make_plan
+from gaitid.evaluation.results import describe_data, versions
 from gaitid.features.blocks import BLOCKS, feature_names
 from gaitid.pipeline.batch import open_dataset
 from gaitid.pipeline.settings import Settings, matches_list, split_list
@@ -34,7 +35,7 @@ Curve = tuple[Ints, Bools]  # the ranking, and for each size which probes were r
 
 def side_view(dataset: Dataset) -> Dataset:
     """Keep the view nearest to the side, which is the one that the paper used."""
-    side = 0 if dataset.layout == CASIA_A else 90
+    side = known_set(dataset.layout).side_view
     views = Counter(walk.view for walk in dataset.walks)
     best = min(views, key=lambda v: (abs(int(v) - side) if v.isdecimal() else 360, -views[v]))
     return replace(dataset, walks=[walk for walk in dataset.walks if walk.view == best])
@@ -101,7 +102,7 @@ def study_selection(
     settings = replace(settings, blocks=blocks, protocol="half-split", classifier="svm-ovo")
     dataset = _paper_walks(open_dataset(data, settings), settings)
     plan = make_plan(dataset.walks, dataset.layout, settings)
-    require_capacity("svm-ovo", len(plan.tested), len(plan.splits[0]))
+    require_capacity("svm-ovo", len(plan.tested), len(plan.splits[0].gallery))
     table = measure_dataset(dataset, settings, progress)
 
     subjects, halves = table.labels("subject"), []

@@ -8,6 +8,7 @@ from itertools import product
 from typing import Any
 
 from gaitid.choices import PROTOCOLS
+from gaitid.datasets.catalogue import DISTRACTOR
 from gaitid.datasets.walk import Dataset, Skipped, Walk, natural_order
 from gaitid.errors import GaitError, UnusableWalk
 from gaitid.evaluation.protocols import make_plan
@@ -24,7 +25,7 @@ def _qualities(stages: Stages, walk: Walk) -> list[dict[str, Any]]:
 def _missing(walks: list[Walk]) -> list[str]:
     """The walks that most people have, and someone lacks."""
     present = {(walk.subject, walk.sequence.lower(), walk.view) for walk in walks}
-    subjects = dict.fromkeys(walk.subject for walk in walks)
+    subjects = dict.fromkeys(w.subject for w in walks if not w.subject.startswith(DISTRACTOR))
     kinds = Counter(item[1:] for item in present)
     usual = sorted(kind for kind, count in kinds.items() if count > len(subjects) / 2)
     return [
@@ -35,31 +36,49 @@ def _missing(walks: list[Walk]) -> list[str]:
 
 
 def _protocol_use(dataset: Dataset, settings: Settings, protocol: str) -> str:
-    own = replace(
+    settings = replace(
         settings,
         protocol=protocol,
-        partition=settings.partition if protocol == "cross-view" else None,
+        partition=settings.partition if protocol in ("cross-view", "pooled") else None,
         gallery=None if protocol == "half-split" else settings.gallery,
     )
     try:
-        plan = make_plan(dataset.walks, dataset.layout, own)
+        plan = make_plan(dataset.walks, dataset.layout, settings)
     except GaitError as error:
         return f"cannot run: {error}"
-    enrolled = [walk for walk in dataset.walks if plan.is_enrolled(walk, 0)]
-    people = {walk.subject for walk in enrolled}
-    probes = sum(walk.subject in people and plan.is_probe(walk, 0) for walk in dataset.walks)
-    training = f"trains on {len(plan.training)} people; " * bool(plan.training)
-    splits = f", in each of {len(plan.splits)} splits" * (len(plan.splits) > 1)
-    return (
-        f"{training}enrolls {len(enrolled)} walks of {len(people)} people and tests {probes} "
-        f"probes{splits}"
-    )
+    split = plan.splits[0]
+    people = {subject for subject, *_ in split.gallery}
+    probes = sum(subject in people for subject, *_ in split.probes)
+    use = f"enrolls {len(split.gallery)} walks of {len(people)} people and tests {probes} probes"
+    if plan.training:
+        use = f"trains on {len(plan.training)} people; {use}"
+    if len(plan.splits) > 1:
+        use += f", in the first of {len(plan.splits)} splits"
+    return use
 
 
 def check(
     data: str | os.PathLike[str], settings: Settings | None = None, progress: Progress = no_progress
 ) -> dict[str, Any]:
-    """Read every walk and report on the whole. It fills the cache of cleaned walks as it goes."""
+    """Read every walk, and report on the whole. It fills the cache of cleaned walks as it goes.
+
+    Parameters
+    ----------
+    data : path
+        A folder, an archive or a CSV list of walks.
+    settings : Settings, optional
+        The layout, the filters and the cleanup; and `gallery`, `probes` or `partition` to try.
+    progress : callable, optional
+        Told the task, and how many of how many steps are done.
+
+    Returns
+    -------
+    dict
+        The `layout`, and an `example` path with its labels; the counts `walks`, `frames` and
+        `broken_frames`; the lists `subjects`, `sequences`, `views` and `conditions`; the `missing`
+        walks that most people have; the `problems`, each a path and a reason; and under
+        `protocols`, what each one would use, or why it cannot run.
+    """
     settings = settings or Settings()
     dataset = open_dataset(data, settings)
     problems, totals = list(dataset.skipped), Counter[str]()
@@ -76,6 +95,7 @@ def check(
             )
     return {
         "layout": dataset.layout,
+        "example": dataset.example(),
         "synthetic": dataset.synthetic,
         **totals,
         **{

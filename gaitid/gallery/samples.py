@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from gaitid.datasets.archives import ARCHIVE_SUFFIX
-from gaitid.datasets.layouts import WITH_VIEWS, WITHOUT_VIEWS, find_walks
+from gaitid.datasets.layouts import find_walks
+from gaitid.datasets.levels import WITH_VIEWS, WITHOUT_VIEWS
 from gaitid.datasets.walk import Dataset, Walk
 from gaitid.errors import UnusableWalk
 from gaitid.features.blocks import Blocks

@@ -1,18 +1,16 @@
 """Find a data set's walks, and run one step on each. A walk that fails does not stop the rest."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from gaitid.datasets.layouts import find_walks
-from gaitid.datasets.walk import Dataset, Skipped, Walk
+from gaitid.datasets.walk import Dataset, Skipped, Walk, natural_key
 from gaitid.errors import GaitError, RefusedWalk, UnusableWalk
-from gaitid.pipeline.cache import (
-    trim_cache,
-)
+from gaitid.pipeline.cache import trim_cache
 from gaitid.pipeline.settings import Settings, matches_list, split_list
 from gaitid.pipeline.workers import Progress, run_all
 
@@ -21,19 +19,27 @@ _CHUNK = 24
 _REFUSALS_TO_STOP = 8
 
 
+def _labels_asked_for(labels: list[str], wanted: str, field: str) -> set[str]:
+    present = list(dict.fromkeys(labels))
+    spellings = defaultdict(list)  # so that a list of thousands of names is quick
+    for label in present:
+        spellings[natural_key(label)].append(label)
+    kept = set()
+    for item in split_list(wanted):
+        candidates = present if "-" in item else spellings[natural_key(item)]
+        if not (matching := [label for label in candidates if matches_list(label, item)]):
+            found = ", ".join(present if len(present) <= 12 else [*present[:12], "..."])
+            raise GaitError(f"--{field}s {item} matches no walk; the data has: {found or 'none'}")
+        kept.update(matching)
+    return kept
+
+
 def filtered(dataset: Dataset, settings: Settings) -> Dataset:
     """Keep the walks that `subjects`, `views` and `conditions` ask for."""
     walks = dataset.walks
     for field in ("subject", "view", "condition"):
         if wanted := getattr(settings, f"{field}s"):
-            present = list(dict.fromkeys(getattr(walk, field) for walk in walks))
-            for item in split_list(wanted):
-                if not any(matches_list(label, item) for label in present):
-                    found = ", ".join(present if len(present) <= 12 else [*present[:12], "..."])
-                    raise GaitError(
-                        f"--{field}s {item} matches no walk; the data has: {found or 'none'}"
-                    )
-            kept = {label for label in present if matches_list(label, wanted)}
+            kept = _labels_asked_for([getattr(walk, field) for walk in walks], wanted, field)
             walks = [walk for walk in walks if getattr(walk, field) in kept]
     if settings.background and not any(walk.source.kind == "video" for walk in walks):
         raise GaitError("--background applies to video, and no clip was given; leave it out")
@@ -42,7 +48,7 @@ def filtered(dataset: Dataset, settings: Settings) -> Dataset:
 
 def open_dataset(path: str | os.PathLike[str], settings: Settings) -> Dataset:
     """Find the walks under a path that the settings ask for."""
-    return filtered(find_walks(path), settings)
+    return filtered(find_walks(path, layout=settings.layout), settings)
 
 
 def damage_note(walk: Walk, dropped: dict[str, int]) -> list[Skipped]:

@@ -2,8 +2,9 @@
 
 import tempfile
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,10 @@ from gaitid.pipeline.workers import Progress, no_progress
 
 @dataclass
 class FeatureTable:
-    """Row `n` of each block, `fingerprints[n]` and `quality[n]` describe `walks[n]`."""
+    """Row `n` of each block, `fingerprints[n]` and `quality[n]` describe `walks[n]`.
+
+    Embeddings, which come without frames, have no `quality`.
+    """
 
     layout: str
     walks: list[Walk]
@@ -50,6 +54,20 @@ class FeatureTable:
 
     def rows(self, rows: Ints | slice) -> Blocks:
         return take(self.blocks, rows)
+
+    def only(self, walks: Iterable[Walk]) -> "FeatureTable":
+        """A table of some of its walks, with a list of its own for what is skipped."""
+        kept = set(map(id, walks))
+        rows = [row for row, walk in enumerate(self.walks) if id(walk) in kept]
+        return replace(
+            self,
+            walks=[self.walks[row] for row in rows],
+            blocks=self.blocks if len(rows) == len(self.walks) else self.rows(np.array(rows, int)),
+            fingerprints=[self.fingerprints[row] for row in rows],
+            quality=[self.quality[row] for row in rows if self.quality],
+            unusable=[walk for walk in self.unusable if id(walk) in kept],
+            skipped=list(self.skipped),
+        )
 
     def labels(self, field: str) -> Names:
         """Each walk's `subject`, `sequence`, `view` or `condition`."""

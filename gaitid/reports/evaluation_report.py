@@ -1,192 +1,188 @@
 """The report of `gaitid evaluate`."""
 
+import os
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from gaitid.evaluation.figures import summarise
-from gaitid.evaluation.matching import Evaluation
+from gaitid.evaluation.results import MEASURES, Evaluation, summarise
 from gaitid.packing import pack
-from gaitid.pipeline.settings import split_list
-from gaitid.reports.document import Cell, Headline, Report, Section, Table, show
-from gaitid.reports.files import predictions_csv, write_results
-from gaitid.reports.plots import line_chart
+from gaitid.reports.common_sections import (
+    Results,
+    closing_sections,
+    condition_label,
+    data_label,
+    kind_label,
+    matrix_table,
+    rank_chart,
+    roc_chart,
+)
+from gaitid.reports.document import Cell, Figure, Headline, Report, Section, Table, show
+from gaitid.reports.files import write_results
+from gaitid.reports.predictions import predictions_csv
 
-Results = dict[str, Any]
-_CONDITIONS = {
-    "nm": "normal",
-    "bg": "bag",
-    "cl": "coat",
-    "fn": "normal",
-    "fs": "slow",
-    "fq": "fast",
-    "fb": "backpack",
-}
-_KINDS = {"same_view": "same view", "cross_view": "across views"}
-
-
-def data_label(data: Results) -> str:
-    return "synthetic walkers" if data["synthetic"] else f"{data['layout']} data"
+INTERVAL_NOTE = (
+    "Low and high bound a 95% interval, which resamples people. With few people it is rough, and "
+    "with no misses it has no width."
+)
 
 
-def _condition_label(condition: str) -> str:
-    return f"{_CONDITIONS[condition]} ({condition})" if condition in _CONDITIONS else "all walks"
+class _Entry(NamedTuple):
+    classifier: str
+    condition: str
+    figures: Results
 
 
-def _interval(figures: Results, kind: str) -> str | None:
-    return (
-        " to ".join(map(show, figures[f"{kind}_interval"]))
-        if f"{kind}_interval" in figures
-        else None
-    )
-
-
-def _each(results: Results) -> list[tuple[str, str, Results]]:
+def _entries(results: Results) -> list[_Entry]:
     return [
-        (n, c, own)
-        for n, result in results["classifiers"].items()
-        for c, own in result["conditions"].items()
+        _Entry(name, condition, figures)
+        for name, result in results["classifiers"].items()
+        for condition, figures in result["conditions"].items()
     ]
 
 
-def _kinds(results: Results) -> list[str]:
-    kinds = [kind for kind in _KINDS if any(own[kind] is not None for *_, own in _each(results))]
-    return kinds[::-1] if results["settings"]["protocol"] == "cross-view" else kinds
+def _first_classifier(results: Results) -> str:
+    return next(iter(results["classifiers"]))
 
 
 def _headlines(results: Results) -> list[Headline]:
-    kind, first = _kinds(results)[0], next(iter(results["classifiers"]))
-    return [
-        Headline(
-            f"{_condition_label(condition).capitalize()}, {_KINDS[kind]}",
-            f"{show(own[kind])}%",
-            f"{first}; 95% interval {_interval(own, kind)}",
-        )
-        for name, condition, own in _each(results)
-        if name == first and own[kind] is not None
-    ]
+    kind, headlines = results["kinds"][0], []
+    for name, condition, figures in _entries(results):
+        if name == _first_classifier(results) and figures[kind] is not None:
+            label = f"{condition_label(results, condition)}, {kind_label(results, kind)}"
+            low, high = map(show, figures[f"{kind}_interval"])
+            detail = f"{name}; 95% interval {low} to {high}"
+            headlines.append(Headline(label.capitalize(), f"{show(figures[kind])}%", detail))
+    return headlines
 
 
 def _accuracy_table(results: Results) -> Table:
-    kinds = _kinds(results)
-    untuned = all("people_075_124" in own for *_, own in _each(results))
+    untuned = all("people_075_124" in entry.figures for entry in _entries(results))
     header, rows = ["Classifier", "Condition", "Probes"], []
-    for kind in kinds:
-        header += [_KINDS[kind].capitalize(), "95% interval", *["People 075-124"] * untuned]
-    for name, condition, own in _each(results):
-        row: list[Cell] = [name, condition, own["same_view_probes"] or own["cross_view_probes"]]
-        for kind in kinds:
-            row += [
-                own[kind],
-                _interval(own, kind),
-                *([own["people_075_124"][kind]] if untuned else []),
-            ]
+    for kind in results["kinds"]:
+        label = kind_label(results, kind).capitalize()
+        # A spreadsheet's columns need names that differ.
+        prefix = f"{label.split()[0]}: " if len(results["kinds"]) > 1 else ""
+        header += [label, f"{prefix}low".capitalize(), f"{prefix}high".capitalize()]
+        if untuned:
+            header.append(f"{prefix}people 075-124".capitalize())
+    for name, condition, figures in _entries(results):
+        probes = figures["same_view_probes"] or figures["cross_view_probes"]
+        row: list[Cell] = [name, condition, probes or figures["pooled_probes"]]
+        for kind in results["kinds"]:
+            row += [figures[kind], *figures.get(f"{kind}_interval", [None, None])]
+            if untuned:
+                row.append(figures["people_075_124"][kind])
         rows.append(row)
     return Table("accuracy", "Rank-1 accuracy (%)", header, rows)
 
 
-def matrix_table(
-    name: str, title: str, views: list[str], matrix: Any, folded: bool = False
-) -> Table:
-    rows = [[view, *row] for view, row in zip(views, matrix, strict=True)]
-    return Table(name, title, ["Gallery \\ probe", *views], rows, heat=True, folded=folded)
+def _accuracy(results: Results) -> Section:
+    rows = [
+        [name, condition, kind_label(results, kind), *(values[measure] for measure in MEASURES)]
+        for name, condition, figures in _entries(results)
+        for kind in results["kinds"]
+        if (values := figures["ranking"].get(kind))
+    ]
+    header = ["Classifier", "Condition", "Views", *MEASURES.values()]
+    by_walks = [
+        name for name, result in results["classifiers"].items() if result["ranked"] == "walks"
+    ]
+    notes = []
+    if by_walks:
+        notes.append(f"For {by_walks[0]}, these rank the gallery's walks, as published figures do.")
+    if len(by_walks) < len(results["classifiers"]):
+        notes.append(
+            "A classifier that scores people has one right answer a probe, so its mAP and mINP are "
+            "both the mean of 1 / rank. They match published ones only where each person has "
+            "one gallery walk."
+        )
+    ranking = Table("ranking", "Ranks, mAP and mINP (%)", header, rows)
+    return Section("Accuracy", [_accuracy_table(results), INTERVAL_NOTE, ranking, " ".join(notes)])
+
+
+def _per_view_table(results: Results, kind: str) -> Table:
+    name, key, title = {
+        "same_view": ("per-view", "per_view", "Same-view accuracy per view"),
+        "cross_view": (
+            "per-probe-view",
+            "per_probe_view",
+            "Rank-1 per probe view, without the identical view",
+        ),
+        "pooled": (
+            "per-probe-view",
+            "per_probe_view",
+            "Rank-1 per probe view, in the pooled gallery",
+        ),
+    }[kind]
+    rows = [
+        [e.classifier, e.condition, *e.figures[key], e.figures[kind]] for e in _entries(results)
+    ]
+    header = ["Classifier", "Condition", *results["views"], "All"]
+    return Table(name, f"{title} (%)", header, rows, heat=True)
 
 
 def _views(results: Results) -> Section:
-    views, first = results["views"], next(iter(results["classifiers"]))
-    per_view = [[name, condition, *own["per_view"]] for name, condition, own in _each(results)]
-    matrices = [
-        matrix_table(
-            f"views-{n}-{c}",
-            f"View matrix (%): {n}, {_condition_label(c)}",
-            views,
-            own["matrix"],
-            n != first,
-        )
-        for n, c, own in _each(results)
+    items: list[str | Table] = [
+        "Labels only arrange these tables: no prediction sees a probe's view.",
+        *(_per_view_table(results, kind) for kind in results["kinds"]),
     ]
-    return Section(
-        "Views",
-        [
-            "The gallery holds one view at a time. Labels only arrange these tables: no "
-            "prediction sees a probe's view.",
-            Table(
-                "per-view",
-                "Same-view accuracy per view (%)",
-                ["Classifier", "Condition", *views],
-                per_view,
-                heat=True,
-            ),
-            *matrices,
-        ],
-    )
+    if "pooled" not in results["kinds"]:
+        items.append("The gallery holds one view at a time.")
+        for name, condition, figures in _entries(results):
+            title = f"View matrix (%): {name}, {condition_label(results, condition)}"
+            folded = name != _first_classifier(results)
+            items.append(
+                matrix_table(
+                    f"views-{name}-{condition}", title, results["views"], figures["matrix"], folded
+                )
+            )
+    return Section("Views", items)
 
 
-def _curves(results: Results) -> Section:
-    first, rate = next(iter(results["classifiers"])), results["settings"]["false_accept_rate"]
-    kind = _KINDS[results["classifiers"][first]["error_rates_of"]]
-    ranks = {
-        f"{n}, {c}, {_KINDS[own['rank_curve_of']]}": own["rank_curve"]
-        for n, c, own in _each(results)
-    }
-    shown = {
-        label: (range(1, len(y) + 1), y)
-        for label, y in ranks.items()
-        if label.startswith(f"{first},")
-    }
-    roc = {}
-    for name, own in results["classifiers"].items():
-        # The axis starts at 0.01%; of the points to its left, the last one stands there.
-        points = {max(x, 0.01): y for x, y in zip(*own["roc"].values(), strict=True)}
-        roc[name] = list(points), list(points.values())
-    conditions = list(results["classifiers"][first]["conditions"])
-    rates = [
-        [
-            name,
-            own["equal_error_rate"],
-            *(c["identified_at_false_accept_rate"] for c in own["conditions"].values()),
-        ]
-        for name, own in results["classifiers"].items()
+def _error_rates(results: Results) -> list[str | Table | Figure]:
+    classifiers, rate = results["classifiers"], results["settings"]["false_accept_rate"]
+    first = classifiers[_first_classifier(results)]
+    kind = kind_label(results, first["error_rates_of"])
+    header = ["Classifier", "Equal error rate", *(f"Identified: {c}" for c in first["conditions"])]
+    rows = []
+    for name, result in classifiers.items():
+        identified = [c["identified_at_false_accept_rate"] for c in result["conditions"].values()]
+        rows.append([name, result["equal_error_rate"], *identified])
+    used = "a random sample of" if first["impostors_sampled"] else "all"
+    title = f"Equal error rate, and identification at {rate:.1%} false accepts, {kind} (%)"
+    return [
+        roc_chart(f"ROC, {kind}, all conditions", classifiers),
+        f"The ROC and the equal error rate use {used} {first['impostor_scores']:,} scores of a "
+        "probe for a wrong person.",
+        f"To be identified, a probe must rank first and pass the score that only {rate:.1%} of "
+        "strangers reach. The strangers are tested people, with the gallery fitted again "
+        "without them. It applies to nearest neighbours only: SVM and RVM scores depend on "
+        "who else is enrolled, which also lowers their equal error rate.",
+        Table("error-rates", title, header, rows),
     ]
-    longest = max(map(len, ranks.values()))
+
+
+def _ranks_and_errors(results: Results) -> Section:
+    shown, rows = {}, []
+    for name, condition, figures in _entries(results):
+        label = f"{name}, {condition}, {kind_label(results, figures['rank_curve_of'])}"
+        rows.append([label, *figures["rank_curve"]])
+        if name == _first_classifier(results):
+            shown[label] = figures["rank_curve"]
+    header = ["Classifier, condition, views", *map(str, range(1, len(rows[0])))]
+    numbers = Table("rank-curve", "Rank curves as numbers", header, rows, folded=True)
     return Section(
-        "Ranks and errors",
-        [
-            line_chart("Rank curve (CMC)", ("Rank", "Found within that rank (%)"), shown),
-            line_chart(
-                f"ROC, {kind}, all conditions",
-                ("False accepts (%)", "True accepts (%)"),
-                roc,
-                log_x=True,
-            ),
-            f"To be identified, a probe must rank first and pass the score that only {rate:.1%} of "
-            "strangers reach. The strangers are tested people, with the gallery fitted again "
-            "without them. It applies to nearest neighbours only: SVM and RVM scores depend on "
-            "who else is enrolled, which also lowers their equal error rate.",
-            Table(
-                "error-rates",
-                f"Equal error rate, and identification at {rate:.1%} false accepts, {kind} (%)",
-                ["Classifier", "Equal error rate", *(f"Identified: {c}" for c in conditions)],
-                rates,
-            ),
-            Table(
-                "rank-curve",
-                "Rank curves as numbers",
-                ["Classifier, condition, views", *map(str, range(1, longest + 1))],
-                [[k, *y] for k, y in ranks.items()],
-                folded=True,
-            ),
-        ],
+        "Ranks and errors", [rank_chart("Rank curve (CMC)", shown), *_error_rates(results), numbers]
     )
 
 
 def _mistakes(results: Results) -> Section:
-    name, own = next(iter(results["classifiers"].items()))
-    name = f"{name}, {_KINDS[own['error_rates_of']]}"
-    if not own["hardest_people"]:
+    name, result = next(iter(results["classifiers"].items()))
+    name = f"{name}, {kind_label(results, result['error_rates_of'])}"
+    if not result["hardest_people"]:
         return Section("Mistakes", [f"No mistake ({name})."])
-    hardest, confusions = (
-        [list(row.values()) for row in own[key]] for key in ("hardest_people", "confusions")
-    )
+    hardest = [list(row.values()) for row in result["hardest_people"]]
+    confusions = [list(row.values()) for row in result["confusions"]]
     return Section(
         "Mistakes",
         [
@@ -206,87 +202,68 @@ def _mistakes(results: Results) -> Section:
     )
 
 
-def closing_sections(results: Results) -> list[Section]:
-    """Data quality and settings, which end every report."""
-    data = results["data"]
-    counts: list[list[Cell]] = [
-        [key.replace("_", " ").capitalize(), data[key]]
-        for key in ("people", "walks", "frames", "broken_frames", "walks_without_cycle")
+def _summary(results: Results) -> str:
+    settings, trained = results["settings"], len(results["people_trained_on"])
+    what = f"Method {settings['method']}"
+    if results["metric"]:
+        vectors = "Embeddings" if "preset" not in settings else f"Features of {settings['method']}"
+        what = f"{vectors} as they come ({results['metric']})"
+    tested = f"{what}, protocol {settings['protocol']}, {results['people_tested']:,} people tested"
+    sentences = [
+        f"{tested}, with a model trained on {trained:,} others." if trained else f"{tested}."
     ]
-    counts += [[f"Frames left out: {why}", count] for why, count in data["dropped_frames"].items()]
-    quality: list[str | Table] = [Table("data-quality", "What was read", ["What", "Count"], counts)]
-    if skipped := [[item["path"], item["reason"]] for item in data["skipped"]]:
-        quality.append(
-            Table(
-                "skipped",
-                f"Skipped in whole or part: {len(skipped)}",
-                ["Path", "Reason"],
-                skipped,
-                folded=True,
-            )
+    if results["plan"]:
+        sentences.append(results["plan"])
+    # Matching by parts leaves the other classifiers next to nothing to decide.
+    others = [name for name in results["classifiers"] if name != "knn"]
+    if others and not results["metric"] and settings["preset"]["by_parts"]:
+        sentences.append(
+            f"Under {settings['method']}, {' and '.join(others)} only repeat knn: they classify "
+            "its scores, and are not independent results."
         )
-    if absent := results.get("people_without_gallery"):
-        quality.append(f"Not tested, for want of a gallery walk: {', '.join(absent)}.")
-    used = results["settings"] | results["settings"].get("preset", {}) | results["versions"]
-    settings = [
-        [k, ", ".join(v) if isinstance(v, list | tuple) else str(v)]
-        for k, v in used.items()
-        if v is not None and k != "preset"
-    ]
-    return [
-        Section("Data quality", quality),
-        Section(
-            "Settings",
-            [Table("settings", "Settings and versions", ["Name", "Value"], settings, folded=True)],
-        ),
-    ]
-
-
-def _repeats(settings: Results) -> str:
-    """Matching by parts leaves the other classifiers next to nothing to decide."""
-    others = [name for name in split_list(settings["classifier"]) if name != "knn"]
-    if not settings["preset"]["by_parts"] or not others:
-        return ""
-    return (
-        f" Under {settings['method']}, {' and '.join(others)} only repeat knn: they classify its "
-        "scores, and are not independent results."
-    )
+    return " ".join(sentences)
 
 
 def evaluation_report(results: Results) -> Report:
-    settings, trained = results["settings"], len(results["people_trained_on"])
-    accuracy = Section(
-        "Accuracy",
-        [
-            _accuracy_table(results),
-            "Intervals resample people. With few people they are rough, and with no misses they "
-            "have no width.",
-        ],
-    )
+    sections = [_accuracy(results)]
+    if len(results["views"]) > 1:
+        sections.append(_views(results))
+    sections += [_ranks_and_errors(results), _mistakes(results), *closing_sections(results)]
+    data = results["data"]
     return Report(
-        f"Gait recognition on {data_label(results['data'])}",
-        f"Method {settings['method']}, protocol {settings['protocol']}, "
-        f"{results['people_tested']} people tested"
-        + (f", with a model trained on {trained} others." if trained else ".")
-        + _repeats(settings),
-        [
-            accuracy,
-            *([_views(results)] if len(results["views"]) > 1 else []),
-            _curves(results),
-            _mistakes(results),
-            *closing_sections(results),
-        ],
+        f"Gait recognition on {data_label(data)}",
+        _summary(results),
+        sections,
         _headlines(results),
+        notes=[f"Layout {data['layout']}, such as {data['example']}"],
     )
 
 
-def write_evaluation(evaluation: Evaluation, out: str | Path, force: bool = False) -> Report:
-    """Write results.json, report.html, scores.npz, predictions.csv and the tables as CSV."""
+def write_evaluation(
+    evaluation: Evaluation, out: str | os.PathLike[str], force: bool = False
+) -> Report:
+    """Write an evaluation's files, as `gaitid evaluate` does. They appear together or not at all.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        From `evaluate`.
+    out : path
+        The folder for `results.json`, `report.html`, `scores.npz` and `predictions.csv`. Each table
+        goes under `tables/` as CSV and LaTeX, and each figure under `figures/` as SVG and PDF.
+    force : bool
+        Replace files that an earlier evaluation did not write.
+
+    Returns
+    -------
+    Report
+        The report's sections and tables, which a notebook shows.
+    """
     results = summarise(evaluation)
     report = evaluation_report(results)
     extra = {
         "scores.npz": pack(evaluation.scores, compress=True),
-        "predictions.csv": predictions_csv(evaluation.scores, evaluation.settings.classifiers),
+        "predictions.csv": predictions_csv(evaluation.scores, evaluation.classifiers),
     }
     write_results(Path(out), "evaluate", report, results, extra, force or evaluation.settings.force)
     return report

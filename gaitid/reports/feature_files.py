@@ -1,10 +1,12 @@
 """Write the feature table, a row per walk."""
 
+import json
 import zipfile
 from pathlib import Path
 
 import numpy as np
 
+from gaitid.datasets.labels import FIELDS
 from gaitid.features.blocks import BLOCKS, feature_names
 from gaitid.outputs import prepare_file, zip_comment
 from gaitid.pipeline.table import FeatureTable
@@ -12,7 +14,6 @@ from gaitid.reports.files import open_text, write_csv
 from gaitid.storage import replacing
 
 FORMATS = (".csv", ".npz")
-_LABELS = ("subject", "sequence", "view", "condition")
 _WRITER = "gaitid extract"
 _LONGEST_HEADER = 2**23  # characters
 
@@ -23,10 +24,10 @@ def is_feature_file(path: Path) -> bool:
         return True
     with path.open(encoding="latin-1") as file:
         header = file.readline(_LONGEST_HEADER).rstrip("\n").split(",")
-    blocks = dict.fromkeys(name.partition(".")[0] for name in header[len(_LABELS) :])
+    blocks = dict.fromkeys(name.partition(".")[0] for name in header[len(FIELDS) :])
     if not blocks or not set(blocks) <= set(BLOCKS):
         return False
-    return header == [*_LABELS, *(name for block in blocks for name in feature_names(block))]
+    return header == [*FIELDS, *(name for block in blocks for name in feature_names(block))]
 
 
 def write_features(table: FeatureTable, out: Path, force: bool = False) -> None:
@@ -40,23 +41,27 @@ def write_features(table: FeatureTable, out: Path, force: bool = False) -> None:
         if out.suffix.lower() == ".csv":
             rows = (
                 [
-                    *(getattr(walk, label) for label in _LABELS),
+                    *(getattr(walk, label) for label in FIELDS),
                     *vector.astype(float).round(6).tolist(),
                 ]
                 for walk, vector in zip(table.walks, vectors, strict=True)
             )
             with open_text(scratch) as file:
-                write_csv(file, [*_LABELS, *table.names], rows)
+                write_csv(file, [*FIELDS, *table.names], rows)
             return
         with zipfile.ZipFile(scratch, "w") as archive:
             archive.comment = _WRITER.encode()
             for name, values in {
                 "names": np.array(table.names),
-                **{k: table.labels(k) for k in _LABELS},
+                **{k: table.labels(k) for k in FIELDS},
             }.items():
                 with archive.open(f"{name}.npy", "w") as entry:
                     np.save(entry, values)
-            with archive.open("features.npy", "w", force_zip64=True) as entry:
+            features = zipfile.ZipInfo("features.npy")
+            # For `evaluate`, so that it takes the data set's own test and labels drawn walkers.
+            origin = {"layout": table.layout, "synthetic": table.synthetic}
+            features.comment = json.dumps(origin).encode()
+            with archive.open(features, "w", force_zip64=True) as entry:
                 shape = len(table.walks), len(table.names)
                 np.lib.format.write_array_header_1_0(
                     entry, {"descr": "<f4", "fortran_order": False, "shape": shape}

@@ -1,21 +1,22 @@
 """Write results: CSV that no spreadsheet runs, one-file pages, and sets that appear whole."""
 
-import base64
 import csv
 import hashlib
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TextIO
 
 from gaitid.outputs import require_replaceable
-from gaitid.reports.document import Figure, Report, Table, show
+from gaitid.reports.document import Report
+from gaitid.reports.latex import latex_table
 from gaitid.storage import remove_abandoned, replacing, write_whole
 
 _LISTING = ".gaitid-results"  # JSON: the command, and the hashes of each file that it wrote
+_NOT_IN_NAMES = r"[^\w]+"
 _FORMULA_SIGNS = frozenset("=+-@")
 # What could end a row, move a terminal's cursor or reverse the text. A tab does none of that.
 _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -46,21 +47,27 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
     return text.getvalue().encode(errors="backslashreplace")
 
 
-def render_page(report: Report) -> str:
-    import jinja2
+def _exports(report: Report) -> dict[str, bytes]:
+    """Each table as CSV and LaTeX, and each figure as SVG and PDF."""
+    files: dict[str, bytes] = {}
 
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("gaitid.reports", ""),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"show": show, "base64": lambda data: base64.b64encode(data).decode()}
-    environment.tests |= {
-        "table": lambda x: isinstance(x, Table),
-        "figure": lambda x: isinstance(x, Figure),
-    }
-    return environment.get_template("report.html").render(report=report)
+    def stem(folder: str, name: str, suffix: str) -> str:
+        # A condition's name is the user's text, and may hold a slash or differ only in case.
+        stem = first = f"{folder}/{re.sub(_NOT_IN_NAMES, '-', name.lower()).strip('-')[:80]}"
+        number = 1
+        while stem + suffix in files:
+            number += 1
+            stem = f"{first}-{number}"
+        return stem
+
+    for table in report.tables:
+        name = stem("tables", table.name, ".csv")
+        files[f"{name}.csv"] = csv_bytes(table.header, table.rows)
+        files[f"{name}.tex"] = latex_table(table, name.partition("/")[2]).encode()
+    for figure in report.figures:
+        name = stem("figures", figure.title, ".svg")
+        files |= {f"{name}.svg": figure.svg, f"{name}.pdf": figure.pdf}
+    return files
 
 
 def _digest(content: bytes) -> str:
@@ -90,7 +97,7 @@ def prepare_results(
     earlier = _earlier_files(out, command)
     for name in set(names) - earlier:
         require_replaceable(out / name, lambda _: False, force)
-    for folder in {out, out / "tables", *((out / name).parent for name in names)}:
+    for folder in {out, out / "tables", out / "figures", *((out / name).parent for name in names)}:
         remove_abandoned(folder)
     return earlier
 
@@ -106,11 +113,8 @@ def write_results(
     """Write every file under a scratch name first, so that a failure leaves the old set."""
     files = {
         "results.json": json.dumps(results, indent=1, allow_nan=False).encode(),
-        "report.html": render_page(report).encode(errors="backslashreplace"),
-        **{
-            f"tables/{table.name}.csv": csv_bytes(table.header, table.rows)
-            for table in report.tables
-        },
+        "report.html": report.page().encode(errors="backslashreplace"),
+        **_exports(report),
         **(extra or {}),
     }
     earlier = prepare_results(out, command, force, files)
@@ -126,27 +130,3 @@ def write_results(
         (out / "results.json").unlink(missing_ok=True)
     for name in earlier - set(files):
         (out / name).unlink(missing_ok=True)
-
-
-def _prediction_rows(scores: dict[str, Any], classifiers: Sequence[str]) -> Iterator[Any]:
-    subjects = [*scores["subjects"].tolist(), ""]  # -1 is no prediction
-    labels = [
-        [names[code] for code in scores[column].tolist()]
-        for column, names in (
-            ("subject", subjects),
-            ("sequence", scores["sequences"].tolist()),
-            ("probe_view", scores["views"].tolist()),
-            ("gallery_view", scores["views"].tolist()),
-        )
-    ]
-    for name in classifiers:
-        top, rank = scores[f"{name}.top"][:, 0].tolist(), scores[f"{name}.rank"].tolist()
-        for *own, split, best, place in zip(
-            *labels, scores["split"].tolist(), top, rank, strict=True
-        ):
-            yield *own, name, split, subjects[best], place or ""
-
-
-def predictions_csv(scores: dict[str, Any], classifiers: Sequence[str]) -> bytes:
-    header = "subject,sequence,probe_view,gallery_view,classifier,split,predicted,true_rank"
-    return csv_bytes(header.split(","), _prediction_rows(scores, classifiers))

@@ -15,6 +15,7 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from gaitid.reports.document import Figure
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8b5a2b")
+_LEGEND_CHARACTERS = 76  # across a chart
 _STYLE: Any = {
     "text.parse_math": False,  # names are text, even with a dollar sign
     "svg.fonttype": "none",
@@ -34,9 +35,25 @@ def drawing(width: float, height: float) -> Iterator[Canvas]:
 
 
 def _finished(title: str, canvas: Canvas) -> Figure:
-    content = io.BytesIO()
-    canvas.savefig(content, format="svg", metadata={"Date": None})
-    return Figure(title, content.getvalue())
+    svg, pdf = io.BytesIO(), io.BytesIO()
+    canvas.savefig(svg, format="svg", metadata={"Date": None})
+    canvas.set_layout_engine(None)  # it is laid out now, which took half of the time
+    canvas.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Figure(title, svg.getvalue(), pdf.getvalue())
+
+
+def _legend(canvas: Canvas, handles: Sequence[Any], names: Sequence[str]) -> None:
+    """Under the chart, in as many columns as the longest name leaves room for."""
+    columns = _LEGEND_CHARACTERS // (max(map(len, names), default=0) + 7)
+    # Given by hand, since matplotlib hides a label that starts with an underscore.
+    canvas.legend(
+        handles,
+        [f" {name}" for name in names],
+        loc="outside lower center",
+        ncols=int(np.clip(columns, 1, 4)),
+        columnspacing=1,
+        handletextpad=0.4,
+    )
 
 
 def line_chart(
@@ -49,12 +66,12 @@ def line_chart(
     """Each line is x, y and optionally error bars. `marks` are labelled single points."""
     with drawing(5.2, 3.6) as canvas:
         axes = canvas.subplots()
-        for name, (x, y, *errors) in lines.items():
-            axes.errorbar(
-                x, y, errors[0] if errors else None, label=name, capsize=2, elinewidth=0.7
-            )
-        for (x_value, y_value, name), marker in zip(marks, "*sD^", strict=False):
-            axes.plot(x_value, y_value, marker, color="black", markersize=5, label=name, zorder=5)
+        handles: list[Any] = [
+            axes.errorbar(x, y, errors[0] if errors else None, capsize=2, elinewidth=0.7)
+            for x, y, *errors in lines.values()
+        ]
+        for (x_value, y_value, _), marker in zip(marks, "*sD^", strict=False):
+            handles += axes.plot(x_value, y_value, marker, color="black", markersize=5, zorder=5)
         if log_x:
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
@@ -64,7 +81,27 @@ def line_chart(
             axes.yaxis.set_major_formatter(ScalarFormatter(useOffset=False))
         axes.set(xlabel=labels[0], ylabel=labels[1], ylim=(min(axes.get_ylim()[0], 95), 100.5))
         axes.grid(alpha=0.25)
-        canvas.legend(loc="outside lower center", ncols=4, columnspacing=1)
+        _legend(canvas, handles, [*lines, *(name for *_, name in marks)][: len(handles)])
+        return _finished(title, canvas)
+
+
+def interval_chart(
+    title: str, label: str, series: Mapping[str, Mapping[str, Sequence[float]]]
+) -> Figure:
+    """Each series has, for each row's name, a value and the two ends of its interval."""
+    rows = list(next(iter(series.values())))
+    with drawing(5.2, 1.2 + 0.14 * len(rows) * (len(series) + 1)) as canvas:
+        axes, handles = canvas.subplots(), []
+        for number, values in enumerate(series.values()):
+            middle, low, high = np.transpose([values[row] for row in rows])
+            places = np.arange(len(rows)) + (number - (len(series) - 1) / 2) / (len(series) + 1)
+            handles += axes.plot(middle, places, "o", markersize=4)
+            axes.hlines(places, low, high, color=handles[-1].get_color())
+        axes.axvline(0, color="black", linewidth=0.8)
+        axes.set_yticks(range(len(rows)), rows)
+        axes.set(xlabel=label, ylim=(len(rows) - 0.5, -0.5))
+        axes.grid(axis="x", alpha=0.25)
+        _legend(canvas, handles, list(series))
         return _finished(title, canvas)
 
 

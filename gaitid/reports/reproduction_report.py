@@ -4,8 +4,8 @@ from statistics import fmean
 from typing import Any
 
 from gaitid.reports import published
+from gaitid.reports.common_sections import Results, closing_sections, data_label, matrix_table
 from gaitid.reports.document import Cell, Figure, Headline, Report, Section, Table, show
-from gaitid.reports.evaluation_report import Results, closing_sections, data_label, matrix_table
 from gaitid.reports.plots import bar_chart
 from gaitid.reports.selection_report import (
     selection_headlines,

@@ -3,8 +3,8 @@
 from typing import Any
 
 from gaitid.reports import published
+from gaitid.reports.common_sections import Results, closing_sections, data_label
 from gaitid.reports.document import Figure, Headline, Report, Section, Table
-from gaitid.reports.evaluation_report import Results, closing_sections, data_label
 from gaitid.reports.plots import chosen_pixels, line_chart
 
 _TOP, _DRAWN = 15, 100

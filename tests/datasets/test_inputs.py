@@ -378,7 +378,7 @@ def test_one_persons_and_one_walks_folder(tree):
         ("CASIA-C", ["001/fb01", "001/fn00", "002/fs00"]),
         ("person/walk", ["1/1", "1/2", "2/1", "2/2", "10/10"]),
         ("person/walk", ["alice/monday", "bob/monday"]),
-        ("person/walk/view", ["00001/00/015", "00001/01/270", "00002/00/015"]),
+        ("OU-MVLP", ["00001/00/015", "00001/01/270", "00002/00/015"]),
         ("person/walk/view", ["al/a/door", "al/a/hall", "bo/a/door"]),
     ],
 )

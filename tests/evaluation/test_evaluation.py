@@ -12,8 +12,8 @@ from gaitid import GaitError, Model, Settings, evaluate, extract, find_walks, su
 from gaitid.choices import METHODS
 from gaitid.classifiers.fused.body_parts import cut_parts
 from gaitid.classifiers.registry import CLASSIFIERS
-from gaitid.evaluation.matching import evaluate_table
 from gaitid.evaluation.protocols import make_plan
+from gaitid.evaluation.running import evaluate_table
 from gaitid.features.strips import strip_mirror
 from gaitid.models.scorers import enroll_by_parts, enroll_scorer
 from gaitid.packing import pack, unpack
@@ -224,7 +224,7 @@ def test_gaps_leaks_and_unusable_probes(tmp_path, gaitid):
 def test_half_splits_keep_all_views_of_a_sequence_together(walkers):
     walks = find_walks(walkers).walks
     plan = make_plan(walks, "CASIA-B", Settings(protocol="half-split"))
-    assert len({frozenset(split) for split in plan.splits}) == 10
+    assert len(set(plan.splits)) == 10
     for split in range(10):
         gallery, probes = (
             {(w.subject, w.sequence) for w in walks if side(w, split)}
