@@ -8,20 +8,27 @@ import numpy as np
 
 from gaitid.arrays import Floats, Names
 from gaitid.choices import Method
+from gaitid.classifiers.clothing import ClothingSpace
 from gaitid.classifiers.preparation import Preparation
 from gaitid.classifiers.registry import FittedClassifier
 from gaitid.classifiers.scorer import require_finite
-from gaitid.features.blocks import Blocks
+from gaitid.features.blocks import Blocks, copies_of, unpainted
+from gaitid.features.outfits import OUTFITS
 
 
 @dataclass
 class VectorScorer:
-    """A `Scorer` that puts all blocks side by side."""
+    """A `Scorer` that puts all blocks side by side.
+
+    Where the gallery's blocks come with painted copies, the classifiers work in a `ClothingSpace`.
+    A probe's copies are never looked at.
+    """
 
     people: Names
     blocks: list[str]
     preparation: Preparation
     classifiers: dict[str, FittedClassifier | None]  # None where one person leaves no choice
+    space: ClothingSpace | None = None
 
     @classmethod
     def enroll(
@@ -35,16 +42,25 @@ class VectorScorer:
         """Selection and scaling are fitted on the gallery, unless a model brings `preparation`."""
         names, people = np.unique(subjects, return_inverse=True)
         preparation = preparation or Preparation.fit(method, blocks, people)
-        scorer = cls(names, list(blocks), preparation, dict.fromkeys(classifiers))
-        if len(names) > 1:
-            vectors = scorer._vectors(blocks)
-            for name in classifiers:
-                scorer.classifiers[name] = FittedClassifier(name, vectors, people, projected=False)
+        scorer = cls(names, unpainted(blocks), preparation, dict.fromkeys(classifiers))
+        if len(names) == 1:
+            return scorer
+        painted = scorer.blocks != list(blocks)
+        if painted:
+            walks, copies = scorer._prepared(blocks), scorer._prepared(_all_copies(blocks))
+            scorer.space = ClothingSpace.fit(walks, copies, people)
+        vectors = scorer._vectors(blocks)
+        for name in classifiers:
+            scorer.classifiers[name] = FittedClassifier(name, vectors, people, projected=painted)
         return scorer
 
-    def _vectors(self, blocks: Blocks) -> Floats:
+    def _prepared(self, blocks: Blocks) -> Floats:
         prepared = self.preparation.apply({name: blocks[name] for name in self.blocks})
-        return require_finite(np.hstack(list(prepared.values()), dtype=np.float64))
+        return require_finite(np.concatenate(list(prepared.values()), -1, dtype=np.float32))
+
+    def _vectors(self, blocks: Blocks) -> Floats:
+        prepared = self._prepared(blocks)
+        return self.space.transform(prepared) if self.space else prepared
 
     def classifier_scores(self, blocks: Blocks) -> dict[str, Floats]:
         vectors = self._vectors(blocks)
@@ -52,3 +68,12 @@ class VectorScorer:
             name: require_finite(fitted.scores(vectors)) if fitted else np.zeros((len(vectors), 1))
             for name, fitted in self.classifiers.items()
         }
+
+
+def _all_copies(blocks: Blocks) -> Blocks:
+    """(walks, outfits, features) of every block. One that is not painted stays as it is."""
+    result = {}
+    for name in unpainted(blocks):
+        copies = copies_of(blocks, name)
+        result[name] = copies if copies.size else blocks[name][:, None].repeat(len(OUTFITS), 1)
+    return result

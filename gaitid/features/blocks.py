@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +13,17 @@ from gaitid.errors import GaitError, require_one_of
 from gaitid.features import learned, strips
 from gaitid.features.angles import angle_features, size_features
 from gaitid.features.body import body_features
+from gaitid.features.contour import contour_features, contour_names
 from gaitid.features.learned import Network
+from gaitid.features.outfits import OUTFITS, painted_copies
 from gaitid.features.pose import Pose, measure_pose
 from gaitid.features.symmetry import symmetry_signature
 from gaitid.preprocessing.checks import require_clean_frames
 from gaitid.preprocessing.cleanup import CleanWalk, clean_walk
 from gaitid.preprocessing.cycle import whole_cycles
-from gaitid.preprocessing.energy import frame_difference_energy_images
+from gaitid.preprocessing.energy import fdei_silhouettes, frame_difference_energy_images
 
+_LARGE = 4096  # features
 Blocks = dict[str, Floats]  # block name to an array of (walks, features), or to one vector
 
 
@@ -35,6 +38,10 @@ class Measuring:
     @cached_property
     def pose(self) -> Pose:
         return measure_pose(self.walk.frames, self.skeleton)
+
+    @cached_property
+    def copies(self) -> list["Measuring"]:
+        return [replace(self, walk=copy) for copy in painted_copies(self.walk)]
 
     @property
     def cycles(self) -> slice:
@@ -71,6 +78,7 @@ class Block:
     describes_outline: bool = False  # alone it tells views, and people, apart with no scaling
     takes_energy_images: bool = False  # a ready-made mean frame serves it as well as frames
     uses_skeleton: bool = False
+    paintable: bool = False  # the papers' methods also measure it on painted copies of the walk
 
     @property
     def has_bands(self) -> bool:
@@ -85,6 +93,12 @@ def _pixel_names() -> list[str]:
 def _mean_fdei(one: Measuring) -> Floats:
     images = frame_difference_energy_images(one.walk.frames, one.walk.deis, one.walk.clusters)
     return images[one.cycles].mean(0)
+
+
+def _fdei_angles(one: Measuring) -> dict[str, float]:
+    walk = one.walk
+    frames = fdei_silhouettes(walk.frames, walk.deis, walk.clusters, walk.broken)
+    return angle_features(walk, measure_pose(frames, one.skeleton))
 
 
 # The crown alone, then overlapping pairs of bands from the head down, then the soles alone.
@@ -116,18 +130,25 @@ BLOCKS = {
         lambda one: angle_features(one.walk, one.pose),
         weights=PartWeights([0.7], [0.7], [0.7]),
         uses_skeleton=True,
+        paintable=True,
+    ),
+    "fdei_angles": Block(_fdei_angles, uses_skeleton=True, paintable=True),
+    "contour": Block(
+        lambda one: contour_features(one.walk.frames, one.walk.phase), contour_names, paintable=True
     ),
     "size": Block(lambda one: size_features(one.walk)),
     "body": Block(
         lambda one: body_features(one.walk, one.pose),
         weights=PartWeights([0.5], [0.5], [0.5]),
         uses_skeleton=True,
+        paintable=True,
     ),
     "symmetry": Block(
         lambda one: symmetry_signature(one.walk.frames[one.cycles]),
         _pixel_names,
         weights=PartWeights([0.6], [0.6], [0.6]),
         is_image=True,
+        paintable=True,
     ),
     "gei": Block(
         lambda one: one.walk.frames.mean(0, dtype=np.float32) / 255,
@@ -135,7 +156,7 @@ BLOCKS = {
         is_image=True,
         takes_energy_images=True,
     ),
-    "fdei": Block(_mean_fdei, _pixel_names, is_image=True),
+    "fdei": Block(_mean_fdei, _pixel_names, is_image=True, paintable=True),
     "strips": Block(
         lambda one: strips.strip_features(one.walk.frames),
         strips.strip_names,
@@ -154,6 +175,48 @@ BLOCKS = {
         from_network=True,
     ),
 }
+
+
+def _vector(record: Block, one: Measuring) -> Floats:
+    values = record.measure(one)
+    if isinstance(values, dict):
+        return np.array(list(values.values()), np.float32)
+    # The large blocks lie within 0..20, where half precision is finer than their noise.
+    return values.ravel().astype(np.float16 if values.size >= _LARGE else np.float32)
+
+
+def _measure_copies(record: Block, one: Measuring) -> Floats:
+    return np.concatenate([_vector(record, copy) for copy in one.copies])
+
+
+def _copy_names(block: str) -> list[str]:
+    return [f"copy{n}.{name}" for n in range(len(OUTFITS)) for name in feature_names(block)]
+
+
+# A block's painted copies travel beside it as one more block, which only enrollment reads.
+_PAINTED = {name: f"painted_{name}" for name, record in BLOCKS.items() if record.paintable}
+BLOCKS |= {
+    painted: Block(partial(_measure_copies, BLOCKS[name]), partial(_copy_names, name))
+    for name, painted in _PAINTED.items()
+}
+
+
+def with_painted(names: Sequence[str]) -> tuple[str, ...]:
+    """These blocks, and after them the blocks that hold their painted copies."""
+    return (*names, *(_PAINTED[name] for name in names if name in _PAINTED))
+
+
+def unpainted(names: Iterable[str]) -> list[str]:
+    """The blocks that describe the walks themselves."""
+    return [name for name in names if name not in _PAINTED.values()]
+
+
+def copies_of(blocks: Blocks, name: str) -> Floats:
+    """A block as measured on painted copies: (walks, outfits, features), perhaps of no outfit."""
+    walks, features = blocks[name].shape
+    if _PAINTED.get(name) not in blocks:
+        return np.empty((walks, 0, features), np.float32)
+    return blocks[_PAINTED[name]].reshape(walks, -1, features).astype(np.float32)
 
 
 def take(blocks: Blocks, rows: Bools | Ints | slice) -> Blocks:
@@ -202,11 +265,7 @@ def extract_blocks(
     vectors = {}
     for name in [blocks] if isinstance(blocks, str) else blocks:
         require_one_of("block", name, BLOCKS)
-        values = BLOCKS[name].measure(one)
-        if isinstance(values, dict):
-            vectors[name] = np.array(list(values.values()), np.float32)
-        else:  # the large blocks lie within 0..20, where half precision is finer than their noise
-            vectors[name] = values.ravel().astype(np.float16)
+        vectors[name] = _vector(BLOCKS[name], one)
     return vectors
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from gaitid.arrays import Bools, Floats, Image, Ints, compiled
 
 DEI_THRESHOLD = 0.5  # of the cluster's maximum
+_FDEI_EROSION = 0.1  # pixels
 _FRAMES_PER_CLUSTER, _MAX_CLUSTERS = 10, 8
 _K_MEANS_STEPS = 3
 _WHOLE_FRAME_WEIGHT = 8  # against 1 for a broken frame
@@ -62,6 +63,15 @@ def frame_difference_energy_images(frames: Image, deis: Image, clusters: Ints) -
     previous = np.concatenate([frames[:1], frames[:-1]])
     lost = np.maximum(previous, frames) - frames
     return np.add(deis[clusters], lost, dtype=np.float32) / 255
+
+
+def fdei_silhouettes(frames: Image, deis: Image, clusters: Ints, broken: Bools) -> Image:
+    """Fathima et al.'s silhouettes: each broken frame gives way to its eroded FDEI."""
+    result = frames.copy()
+    if broken.any():
+        images = frame_difference_energy_images(frames, deis, clusters)[broken]
+        result[broken] = erode(np.rint(255 * images.clip(0, 1)).astype(np.uint8), _FDEI_EROSION)
+    return result
 
 
 @compiled
