@@ -1,10 +1,24 @@
 """The classifier behind each `--classifier` name. To add one, add a record."""
 
+from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from gaitid.arrays import Floats, Ints
 from gaitid.errors import GaitError
+
+
+def from_log_odds(scores: Floats) -> Floats:
+    """Each person's probability against all others, scaled so that a walk's sum to one."""
+    logs = -np.logaddexp(0, -scores)
+    return _summing_to_one(np.exp(logs - logs.max(1, keepdims=True)))
+
+
+def _summing_to_one(scores: Floats) -> Floats:
+    positive = np.maximum(scores, 1e-30)
+    return positive / positive.sum(1, keepdims=True)
 
 
 class Classifier(NamedTuple):
@@ -19,6 +33,7 @@ class Classifier(NamedTuple):
     # Its scores can take a threshold. Others push rivals down when the right person is enrolled.
     by_distance: bool = False
     nearest: bool = False  # it only takes the best match, so a scorer's similarity can stand for it
+    probabilities: Callable[[Floats], Floats] | None = None  # from its scores, (walks, people)
 
 
 CLASSIFIERS = {
@@ -26,8 +41,10 @@ CLASSIFIERS = {
     "lmnn": Classifier("knn:LMNN", (2000, 4000), by_distance=True),
     "svm": Classifier("svm:SVM", (1500, 6000), whitened=True, fixed_setting=(0.3, 30.0)),
     "svm-ovo": Classifier("svm:PairwiseSVM", (500, 6000), fixed_setting=(2, 10.0)),
-    "rvm": Classifier("rvm:RVM", (1000, 4000), whitened=True),
-    "rvm-em": Classifier("rvm:ReferenceRVM", (150, 800), whitened=True),
+    "rvm": Classifier("rvm:RVM", (1000, 4000), whitened=True, probabilities=from_log_odds),
+    "rvm-em": Classifier(
+        "rvm:ReferenceRVM", (150, 800), whitened=True, probabilities=_summing_to_one
+    ),
 }
 
 

@@ -4,11 +4,11 @@ import warnings
 from typing import Any
 
 import numpy as np
-from scipy.special import log_expit, softmax
 from sklearn.metrics.pairwise import rbf_kernel
 
 from gaitid.arrays import Floats, Ints, compiled
 from gaitid.classifiers.base import ScoringClassifier, typical_square
+from gaitid.classifiers.registry import from_log_odds
 from gaitid.preprocessing.checks import require_count, require_number
 
 # Separable people would drive the weights to infinity; this bounds them near 30.
@@ -148,8 +148,8 @@ class RVM(ScoringClassifier):
         )
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each person's own probability, scaled so that a walk's sum to one."""
-        return softmax(log_expit(self.scores(X)), axis=1)
+        """Shape (walks, people): each machine's probability, scaled so that a row sums to one."""
+        return from_log_odds(self.scores(X))
 
 
 class ReferenceRVM(ScoringClassifier):

@@ -1,12 +1,12 @@
 """Commands that run the papers' experiments."""
 
 from gaitid.cli.arguments import Data, OutFolder, require_output
-from gaitid.cli.options import BATCH, FEATURES, SELECTION, command
+from gaitid.cli.options import BATCH, SELECTION, command
 from gaitid.cli.terminal import print_report, progress_bars
 from gaitid.pipeline.settings import Settings
 
 
-@command(*FEATURES, *SELECTION, *BATCH, "force")
+@command("method", "blocks", "skeleton", *SELECTION, "layout", *BATCH, "force")
 def select(data: Data, out: OutFolder, settings: Settings) -> None:
     """Rank features, and plot recognition against their number.
 
@@ -26,7 +26,7 @@ def select(data: Data, out: OutFolder, settings: Settings) -> None:
     print_report(report, out)
 
 
-@command("skeleton", "seed", *BATCH, "force")
+@command("skeleton", "seed", "layout", *BATCH, "force")
 def reproduce(data: Data, out: OutFolder, settings: Settings) -> None:
     """Run both papers' experiments, each beside the paper's figure."""
     from gaitid.evaluation import reproduction
