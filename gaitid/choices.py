@@ -12,15 +12,21 @@ class Method(NamedTuple):
     scale: bool = True
     mend: bool = True  # repair and erode; the plain baseline only aligns
     by_parts: bool = False  # match strip by strip, in a learned projection
+    painted: bool = False  # learn what clothes change, from painted copies of the enrolled walks
 
 
 METHODS = {
     "fused": Method(("strips", "angles", "body", "symmetry"), "none", 200, by_parts=True),
     "net": Method(("strips", "angles", "body", "symmetry", "learned"), "none", 200, by_parts=True),
-    "angles": Method(("angles", "size"), "jmi", 80),
+    "angles": Method(("angles", "size", "contour"), "jmi", 150, painted=True),
+    "body": Method(("body",), "jmi", 60, painted=True),
+    "symmetry": Method(("symmetry",), "none", 200, painted=True),
+    "gei": Method(("gei",), "none", 200, scale=False, mend=False),
+}
+AS_PUBLISHED = {
+    "angles": Method(("fdei_angles", "size"), "jmi", 80),
     "body": Method(("body",), "jmi", 50),
     "symmetry": Method(("symmetry",), "jmi", 200),
-    "gei": Method(("gei",), "none", 200, scale=False, mend=False),
 }
 CRITERIA = ("jmi", "cife", "mrmr", "anova", "correlation")
 SELECTIONS = (*CRITERIA, "none")

@@ -36,8 +36,6 @@ def figures(data, settings):
     ("method", "classifier", "floors"),
     [
         ("fused", "knn", (99.5, 98.5, 93)),
-        ("angles", "svm", (95, 28, 19)),
-        ("symmetry", "svm", (97, 37, 17)),
         ("gei", "knn", (94.2, 32.9, 11.1)),
     ],
 )

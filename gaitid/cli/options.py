@@ -76,7 +76,7 @@ _FLAGS = {"repair": "--repair/--no-repair"}
 
 FILTERS = ("subjects", "views", "conditions")
 BATCH = (*FILTERS, "repair", "erosion", "background", "jobs", "scheduler", "no_cache")
-FEATURES = ("method", "blocks", "skeleton")
+FEATURES = ("method", "blocks", "skeleton", "as_published")
 SELECTION = ("select", "keep", "seed")
 
 

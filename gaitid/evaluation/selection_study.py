@@ -100,6 +100,7 @@ def study_selection(
         require_one_of("selection", criterion, CRITERIA)
     blocks = settings.blocks or ("body,symmetry" if METHODS[settings.method].by_parts else None)
     settings = replace(settings, blocks=blocks, protocol="half-split", classifier="svm-ovo")
+    settings = settings.without_painting()
     dataset = _paper_walks(open_dataset(data, settings), settings)
     plan = make_plan(dataset.walks, dataset.layout, settings)
     require_capacity("svm-ovo", len(plan.tested), len(plan.splits[0].gallery))

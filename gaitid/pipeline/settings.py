@@ -75,7 +75,7 @@ class Settings:
     segmenter: str = "auto"
     layout: str | None = None
     metric: str | None = None
-    as_published: bool = False
+    as_published: bool | None = None
 
     def __post_init__(self) -> None:
         for item in fields(self):
@@ -108,10 +108,10 @@ class Settings:
     def _require_known_records(self) -> None:
         # The records bring numpy and the compiled loops, which the defaults need not wait for.
         if self.blocks:
-            from gaitid.features.blocks import BLOCKS
+            from gaitid.features.blocks import BLOCKS, unpainted
 
             for name in split_list(self.blocks):
-                require_one_of("block", name, BLOCKS)
+                require_one_of("block", name, unpainted(BLOCKS))
         if self.classifier != Settings.classifier:
             from gaitid.classifiers.registry import CLASSIFIERS
 
@@ -133,6 +133,10 @@ class Settings:
 
         blocks = self.preset.blocks
         selectable = not self.preset.by_parts or not all(BLOCKS[n].has_bands for n in blocks)
+        if self.as_published and self.method not in choices.AS_PUBLISHED:
+            raise GaitError(
+                f"--as-published applies only to --method {', '.join(choices.AS_PUBLISHED)}"
+            )
         if self.keep and self.select == "none":
             raise GaitError("--keep does nothing with --select none; leave one of them out")
         if self.preset.select != "none" and not selectable:
@@ -152,13 +156,24 @@ class Settings:
     def preset(self) -> choices.Method:
         """The method, with what the options change in it."""
         method = choices.METHODS[self.method]
+        if self.as_published:
+            method = choices.AS_PUBLISHED.get(self.method, method)
+        blocks = tuple(split_list(self.blocks or "")) or method.blocks
+        if method.painted:
+            from gaitid.features.blocks import with_painted
+
+            blocks = with_painted(blocks)
         # A size with no rule means the default rule: an option never does nothing.
         select = self.select or ("jmi" if self.keep else method.select)
-        return method._replace(
-            blocks=tuple(split_list(self.blocks or "")) or method.blocks,
-            select=select,
-            keep=self.keep or method.keep,
-        )
+        return method._replace(blocks=blocks, select=select, keep=self.keep or method.keep)
+
+    def without_painting(self) -> Self:
+        """The same blocks without their painted copies, for work that enrolls nobody."""
+        from gaitid.features.blocks import unpainted
+
+        if not self.preset.painted:
+            return self
+        return replace(self, blocks=",".join(unpainted(self.preset.blocks)), as_published=True)
 
     @property
     def cleanup(self) -> tuple[bool, float]:
@@ -173,6 +188,8 @@ class Settings:
         named = {
             name: getattr(self, name) for name in ("method", "blocks", "select", "keep", "skeleton")
         }
+        if self.method in choices.AS_PUBLISHED:
+            named["as_published"] = bool(self.as_published)
         return named | dict(zip(("repair", "erosion"), self.cleanup, strict=True))
 
     def adopting(self, fixed: dict[str, Any], origin: str) -> Self:

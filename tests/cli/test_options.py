@@ -18,6 +18,7 @@ from gaitid.threads import run_in_threads, using_cores
     ("arguments", "cause"),
     [
         (("evaluate", "--keep", 5, "--select", "none"), "--keep does nothing"),
+        (("evaluate", "--as-published"), "applies only to --method angles"),
         (("train", "--keep", 5, "--blocks", "strips"), "do not apply"),
         (("train", "--minutes", 1), "--minutes applies only"),
         (("evaluate", "--minutes", 1, "--protocol", "cross-view"), "--minutes applies only"),
