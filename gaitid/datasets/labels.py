@@ -51,26 +51,26 @@ def complete(rows: list[Labels], known: KnownSet | None = None) -> tuple[str, li
     return known.name, completed
 
 
+def _key(row: Labels) -> tuple[str, str, str]:
+    return row["subject"], row.get("sequence", ""), row.get("view", "")
+
+
 def _with_distinct_sequences(rows: list[Labels]) -> list[Labels]:
     """Give every walk a sequence name, which differs between a person's walks in one view."""
     conditions = defaultdict(set)
     for row in rows:
-        conditions[row["subject"], row.get("sequence")].add(row.get("condition"))
+        conditions[_key(row)].add(row.get("condition", "").lower())
     # In `bag/1` and `coat/1`, the number alone does not name the walk.
     prefixed = any(len(used) > 1 for used in conditions.values())
     named = []
     for row in rows:
         pieces = [row.get("condition") if prefixed else None, row.get("sequence")]
         named.append(row | {"sequence": "-".join(filter(None, pieces))})
-
-    def key(row: Labels) -> tuple[str, str, str]:
-        return row["subject"], row["sequence"], row.get("view", "")
-
-    totals, seen = Counter(map(key, named)), Counter[tuple[str, str, str]]()
+    totals, seen = Counter(map(_key, named)), Counter[tuple[str, str, str]]()
     for row in named:
-        name, repeated = row["sequence"], totals[key(row)] > 1
-        seen[key(row)] += 1
-        number = str(seen[key(row)])
+        name, repeated = row["sequence"], totals[_key(row)] > 1
+        seen[_key(row)] += 1
+        number = str(seen[_key(row)])
         if not name:  # nothing ties it to other walks
             row["sequence"] = (
                 "-".join(filter(None, [row.get("view"), number if repeated else ""])) or "1"

@@ -109,7 +109,10 @@ def _require_one_reading(rows: list[Parts], fields: int, people_first: bool) -> 
     person = 0 if people_first else depth - fields
     names = [{row[level] for row in rows} for level in range(depth)]
     meanings = [_meaning(level) for level in names]
-    if meanings[-1] == "view" and meanings[person] == "view":  # such as people 015 and 030
+    # People 075 and 090 look like views, unless no other level could hold the people.
+    others = [n for n in range(depth) if n != person and len(names[n]) > 1]
+    has_rival = any(meanings[n] in (None, "subject") for n in others)
+    if all(map(str.isdecimal, names[person])) and (meanings[-1] == "view" or not has_rival):
         meanings[person] = None
     doubt = ""
     if meanings[person] != "subject" and (

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
@@ -11,7 +12,7 @@ from pathlib import Path
 from gaitid.datasets.archives import ARCHIVE_SUFFIX
 from gaitid.datasets.labels import FIELDS, SYNONYMS
 from gaitid.datasets.scanning import Found, Scan
-from gaitid.datasets.walk import Labels, Skipped
+from gaitid.datasets.walk import Labels, Skipped, natural_key
 from gaitid.errors import GaitError
 from gaitid.storage import read_text
 
@@ -44,7 +45,7 @@ def _rows(file: Path) -> Iterator[tuple[int, Labels]]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
-            cells = [cell.strip() for cell in cells]
+            cells = [cell.strip("\0").strip() for cell in cells]
             if reader.line_num <= header_line or not any(cells):
                 continue
             if any(cells[len(fields) :]):
@@ -96,8 +97,23 @@ def read_listing(file: Path, scan: Scan) -> list[Labels]:
                 f"{file}, lines {earlier[0]} and {line}: {path} has two sets of labels; keep one"
             )
     rows = [row for _, row in listed.values()]
+    if not rows and not scan.skipped:
+        raise GaitError(f"{file} lists no walk below its header")
     _refuse_frames(file, scan.found, rows)
+    _refuse_two_spellings(file, {row["subject"] for row in rows})
     return rows
+
+
+def _refuse_two_spellings(file: Path, subjects: set[str]) -> None:
+    """`Alice` and `alice`, or `7` and `007`, may be one person or two."""
+    spellings: dict[object, str] = {}
+    for name in sorted(unicodedata.normalize("NFC", name) for name in subjects):
+        first = spellings.setdefault(natural_key(unicodedata.normalize("NFKC", name)), name)
+        if first != name:
+            raise GaitError(
+                f"{file} has the subjects {first!r} and {name!r}; spell one person one way, "
+                "and give two people names that differ more"
+            )
 
 
 def _refuse_frames(file: Path, found: list[Found], rows: list[Labels]) -> None:

@@ -16,6 +16,7 @@ Form = Literal["mask", "mask with shadow", "label map", "energy image", "photogr
 _SHADOW = 127  # how OpenCV's background subtractors mark a shadow
 _SHADOW_SPREAD = 12  # how far JPEG moves it
 _BLACK, _WHITE = 24, 231  # beyond these, greys are compression noise
+_LEAST_SHADOW = 12  # pixels; fewer can be a speck's soft outline
 _BODY_ROWS = 64  # outlines are judged at this size, at which a soft edge is one pixel wide
 
 
@@ -75,7 +76,7 @@ def to_mask(pixels: NDArray[Any], form: Form = "mask") -> Image:
 def _marks_shadow(mask: Image) -> bool:
     """Is there a shadow's grey, and no other?"""
     shadow = np.count_nonzero(mask == _SHADOW)
-    return bool(shadow and shadow == cv2.countNonZero(cv2.inRange(mask, 1, 254)))
+    return bool(shadow >= _LEAST_SHADOW and shadow == cv2.countNonZero(cv2.inRange(mask, 1, 254)))
 
 
 def _wide_area(mask: Image, lowest: int, highest: int) -> int:
@@ -110,11 +111,20 @@ def _is_label_map(pixels: NDArray[Any], mask: Image) -> bool:
     return bool(flat and levels[rows, columns].mean() > 0.5 * levels[body].mean())
 
 
+def _has_grey_at_feet(pixels: NDArray[Any]) -> bool:
+    """Is this a white body with one grey, on the floor? Other tools mark a shadow as 50 or 128."""
+    levels = np.unique(pixels) if _is_on_black(pixels) else []
+    if len(levels) != 3 or levels[1] > _SHADOW + _SHADOW_SPREAD or levels[2] != 255:
+        return False
+    body_rows, grey_rows = np.nonzero(pixels == 255)[0], np.nonzero(pixels == levels[1])[0]
+    return bool(np.median(grey_rows) > body_rows[-1] - 0.15 * np.ptp(body_rows))
+
+
 def _form_of_frame(pixels: NDArray[Any], mask: Image) -> Form:
     if _marks_shadow(mask):
         return "mask with shadow"
     if _is_label_map(pixels, mask):
-        return "label map"
+        return "mask with shadow" if _has_grey_at_feet(pixels) else "label map"
     body = np.count_nonzero(mask >= _BLACK)
     grey = _wide_area(mask, _BLACK, _WHITE)
     if grey > 0.01 * body:  # a shadow, after JPEG or scaling?

@@ -121,6 +121,8 @@ def _keep_common_rows(runs: Sequence[_Run]) -> bool:
 def _cautions(runs: Sequence[_Run], dropped: bool) -> list[str]:
     """What makes a difference say less about the methods."""
     cautions = []
+    if len({(run.results["data"]["layout"], run.results["data"]["synthetic"]) for run in runs}) > 1:
+        cautions.append("The runs name different data; they are paired by their labels alone.")
     if dropped:
         cautions.append("The runs tested different probes; only those that all share count here.")
     galleries = {run.name: run.results["gallery"] for run in runs if "gallery" in run.results}

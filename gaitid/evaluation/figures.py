@@ -39,8 +39,8 @@ def interval(sums: Floats, counts: Floats) -> list[float]:
     It resamples people, since one person's walks succeed and fail together.
     """
     people = len(sums)
-    drawn = np.random.default_rng(0).integers(people, size=(_RESAMPLES, people))
-    times = np.array([np.bincount(row, minlength=people) for row in drawn], float)
+    # How many times each person is drawn, in each resampling.
+    times = np.random.default_rng(0).multinomial(people, np.full(people, 1 / people), _RESAMPLES)
     return percent(np.nanquantile(_mean_of_cells(times @ sums, times @ counts), [0.025, 0.975]))
 
 

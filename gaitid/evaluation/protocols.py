@@ -250,8 +250,7 @@ def make_plan(
     ]
     notes = []
     if rule:
-        trained = f"{len(training):,} people train and " if trains else ""
-        notes.append(f"By {rule}, {trained}{len(tested):,} are tested.")
+        notes.append(f"The people are divided by {rule}.")
     if distractors:
         notes.append(f"The gallery also holds {len(distractors):,} walks of distractors.")
     if known.partition_file and not partition:

@@ -1,8 +1,10 @@
 """The report of `gaitid compare`."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from gaitid.evaluation.results import MEASURES
 from gaitid.reports.common_sections import (
@@ -85,47 +87,37 @@ def _side_by_side(results: Results) -> Section:
     return Section("Side by side", items)
 
 
-def _differences(results: Results) -> Section:
-    rows: list[list[Cell]] = [
-        [
-            *(condition, kind, pair["run"], pair["baseline"], MEASURES[pair["measure"]]),
-            *(pair["difference"], *pair["interval"], _verdict(pair)),
-        ]
-        for condition, kind, group in _groups(results)
-        for pair in group["differences"]
-    ]
-    header = [
-        "Condition",
-        "Views",
-        "Run",
-        "Against",
-        "Measure",
-        "Difference",
-        "Low",
-        "High",
-        "Verdict",
-    ]
-    baseline = next(iter(results["runs"]))
-    shown: dict[str, dict[str, list[float]]] = {}
+def _difference_table(results: Results, measure: str) -> Table:
+    rows: list[list[Cell]] = []
     for condition, kind, group in _groups(results):
         for pair in group["differences"]:
-            if pair["baseline"] == baseline and pair["measure"] == "rank_1":
-                values = [pair["difference"], *pair["interval"]]
-                shown.setdefault(pair["run"], {})[f"{condition}, {kind}"] = values
-    return Section(
-        "Differences",
-        [
-            "Each interval is paired: it resamples people, and takes both runs on the same ones. "
-            "So it can exclude zero where the two runs' own intervals overlap. Of twenty "
-            "differences that are truly zero, about one will seem clear.",
-            interval_chart(
-                "Rank-1 differences", f"Points gained on {baseline}, with 95% interval", shown
-            ),
-            Table(
-                "differences", "Differences (percentage points), with 95% intervals", header, rows
-            ),
-        ],
-    )
+            if pair["measure"] == measure:
+                numbers = [pair["difference"], *pair["interval"]]
+                rows.append(
+                    [condition, kind, pair["run"], pair["baseline"], *numbers, _verdict(pair)]
+                )
+    header = ["Condition", "Views", "Run", "Against", "Difference", "Low", "High", "Verdict"]
+    title = f"{MEASURES[measure]} differences (percentage points), with 95% intervals"
+    if measure == "rank_1":
+        return Table("differences", title, header, rows)
+    return Table(f"differences-{measure.lower()}", title, header, rows, folded=True)
+
+
+def _differences(results: Results) -> Section:
+    baseline = next(iter(results["runs"]))
+    rank_1, precision = (_difference_table(results, measure) for measure in ("rank_1", "mAP"))
+    shown: dict[str, dict[str, Any]] = defaultdict(dict)
+    for condition, kind, run, against, *numbers, _ in rank_1.rows:
+        if against == baseline:
+            shown[str(run)][f"{condition}, {kind}"] = numbers
+    items: list[str | Table | Figure] = [
+        "Each interval is paired: it resamples people, and takes both runs on the same ones. So it "
+        "can exclude zero where the two runs' own intervals overlap. Of twenty differences that "
+        "are truly zero, about one will seem clear.",
+        interval_chart("Rank-1 differences", f"Points gained on {baseline}", shown),
+        rank_1,
+    ]
+    return Section("Differences", [*items, precision] if precision.rows else items)
 
 
 def _curves(results: Results) -> Section:

@@ -95,8 +95,9 @@ def interval_chart(
         for number, values in enumerate(series.values()):
             middle, low, high = np.transpose([values[row] for row in rows])
             places = np.arange(len(rows)) + (number - (len(series) - 1) / 2) / (len(series) + 1)
-            handles += axes.plot(middle, places, "o", markersize=4)
-            axes.hlines(places, low, high, color=handles[-1].get_color())
+            colour = f"C{number + 1}"  # in the other charts, the baseline has the first
+            handles += axes.plot(middle, places, "o", markersize=4, color=colour)
+            axes.hlines(places, low, high, color=colour)
         axes.axvline(0, color="black", linewidth=0.8)
         axes.set_yticks(range(len(rows)), rows)
         axes.set(xlabel=label, ylim=(len(rows) - 0.5, -0.5))

@@ -96,6 +96,8 @@ PIXELS = {
     "body parts on white": lambda m: ~(body_parts(m) * 9),
     "upper and lower body": lambda m: body_parts(m, 2),
     "shadow": with_shadow,
+    "shadow of 128": lambda m: np.where(with_shadow(m) == 127, 128, m).astype(np.uint8),
+    "grey legs": lambda m: np.array([0, 255, 128], np.uint8)[body_parts(m, 2)],
     "shadow, RGB": lambda m: np.dstack([with_shadow(m)] * 3),
     "shadow, black on white": lambda m: ~with_shadow(m),
 }

@@ -158,6 +158,7 @@ def test_a_tree_that_could_be_read_two_ways_gets_the_template_to_give(tmp_path, 
     [
         grid("1 2 3", "1 2 3 4 5 6 7 8 9 10 11 12"),
         grid("015 030", "a b", "000 090"),
+        grid("075 090 105", "walk1 walk2"),
         grid("al bo", " ".join(f"walk{n}" for n in range(40))),
         grid("person1 person2", "a b", "door hall"),
     ],
@@ -225,6 +226,15 @@ def test_a_list_of_paths_and_labels(tmp_path, text):
     assert find_walks(file).layout == "CASIA-B"
 
 
+def test_a_condition_joins_the_sequence_only_where_it_must(tmp_path):
+    touch(tmp_path, "a", "b")
+    header = "path,subject,sequence,view,condition\n"
+    (file := tmp_path / "walks.csv").write_text(header + "a,al,1,0,bag\nb,al,1,90,BAG\n")
+    assert labels(file) == [("al", "1", "0", "bag"), ("al", "1", "90", "bag")]
+    file.write_text(header + "a,al,1,0,bag\nb,al,1,0,coat\n")
+    assert labels(file) == [("al", "bag-1", "0", "bag"), ("al", "coat-1", "0", "coat")]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -232,6 +242,8 @@ def test_a_list_of_paths_and_labels(tmp_path, text):
         ("path,subject\na,al\nb,\n", "line 3: no subject"),
         ("path,subject\na,Smith, Al\n", "line 2: more cells"),
         ("path,subject\na,al\na,bo\n", "two sets of labels"),
+        ("path,subject\na,7\nb,007\n", "spell one person one way"),
+        ("path,subject\n", "lists no walk"),
         ("path,subject\n.,al\n", "holds 2 walks"),
         ("path,subject\nc,al\n", "no walk is there"),
         ("path,subject\na/1.png,al\na/2.png,al\n", "not each frame"),

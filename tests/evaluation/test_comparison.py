@@ -48,7 +48,7 @@ def test_the_interval_is_scipys_paired_bootstrap(runs, tmp_path, gaitid):
     assert expected.high < 0
     assert group["runs"]["worse"]["interval"][1] > group["runs"]["base"]["interval"][0]
     assert " worse\n" in printed
-    row = read_csv(tmp_path / "tables/differences.csv")[2]
+    row = read_csv(tmp_path / "tables/differences.csv")[1]
     assert (row["Views"], row["Verdict"]) == ("across views", "worse")
     assert float(row["Low"]) < float(row["Difference"]) < float(row["High"]) < 0
 
