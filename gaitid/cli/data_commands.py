@@ -54,11 +54,11 @@ def extract(data: Data, out: OutFile, settings: Settings) -> None:
     require_output(out, data, *filter(None, [settings.model]))
     prepare_file(out, is_feature_file, settings.force)
     with progress_bars() as progress:
-        table = extraction.extract(data, settings, progress)
+        table = extraction.extract(data, settings.without_painting(), progress)
     write_features(table, out, settings.force)
     say(
-        f"Wrote {len(table.names):,} features ({', '.join(table.blocks)}) of {len(table.walks):,} "
-        f"walks to {out}"
+        f"Wrote {len(table.names):,} features ({', '.join(table.features)}) of "
+        f"{len(table.walks):,} walks to {out}"
     )
     print_notes(
         "Skipped in whole or part",

@@ -73,7 +73,7 @@ def evaluate(data: WalksOrEmbeddings, out: OutFolder, settings: Settings) -> Non
     from gaitid.reports.files import prepare_results
 
     require_output(out, folder=True)
-    names = ("results.json", "report.html", "scores.npz", "predictions.csv")
+    names = ("results.json", "report.html", "scores.npz", "predictions.csv", "probabilities.csv")
     prepare_results(out, "evaluate", settings.force, names)
     with progress_bars() as progress:
         result = running.evaluate(data, settings, progress)

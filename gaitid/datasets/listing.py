@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from gaitid.errors import GaitError
 from gaitid.storage import read_text
 
 SUFFIXES = (".csv", ".tsv")
+_NO_FOLDER_NAME = re.compile(r"[/\\]|^\.+$")
 _HEADER_WITHIN = 20  # lines; a title may stand above it
 
 
@@ -56,6 +58,9 @@ def _rows(file: Path) -> Iterator[tuple[int, Labels]]:
             for field in ("path", "subject"):
                 if not row.get(field):
                     raise csv.Error(f"no {field}")
+            for label in (row.get(field, "") for field in FIELDS):
+                if _NO_FOLDER_NAME.search(label):  # `preprocess` names folders after labels
+                    raise csv.Error(f"the label {label!r} holds a slash, or is only dots")
             yield reader.line_num, row
     except csv.Error as error:
         raise GaitError(f"{file}, line {reader.line_num}: {error}; correct the row") from None

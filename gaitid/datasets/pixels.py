@@ -117,7 +117,7 @@ def _has_grey_at_feet(pixels: NDArray[Any]) -> bool:
     if len(levels) != 3 or levels[1] > _SHADOW + _SHADOW_SPREAD or levels[2] != 255:
         return False
     body_rows, grey_rows = np.nonzero(pixels == 255)[0], np.nonzero(pixels == levels[1])[0]
-    return bool(np.median(grey_rows) > body_rows[-1] - 0.15 * np.ptp(body_rows))
+    return bool(abs(np.median(grey_rows) - body_rows[-1]) < 0.15 * np.ptp(body_rows))
 
 
 def _form_of_frame(pixels: NDArray[Any], mask: Image) -> Form:

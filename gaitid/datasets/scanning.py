@@ -107,7 +107,7 @@ class Scan:
         self._only = f"{on_disk}/{path.relative_to(on_disk).as_posix()}/" if in_archive else ""
         before = len(self.found) + len(self.skipped)
         if on_disk.is_dir():
-            self._add_folder(str(on_disk), absolute, parts, (os.path.realpath(on_disk),))
+            self._add_folder(str(on_disk), str(absolute), parts, (os.path.realpath(on_disk),))
         elif kind := kind_of(on_disk.name):
             source = Source(kind, absolute)
             self.found.append(Found((*parts[:-1], stem_of(parts[-1])), str(path), source))
@@ -118,7 +118,7 @@ class Scan:
                 f"{on_disk} holds no walk at {path.relative_to(on_disk)}; check the path"
             )
 
-    def _add_folder(self, shown: str, folder: Path, parts: Parts, real_paths: Parts) -> None:
+    def _add_folder(self, shown: str, folder: str, parts: Parts, real_paths: Parts) -> None:
         """`real_paths` are those of this folder and of the scanned folders above it."""
         if len(real_paths) > limits.MAX_FOLDER_DEPTH + 1:
             raise GaitError(
@@ -133,6 +133,7 @@ class Scan:
         if not entries:
             self.empty_folders.append(shown)
         prefix = "" if shown == "." else os.path.join(shown, "")
+        absolute = os.path.join(folder, "")  # text, since a `Path` for each entry is slow
         names = []
         for entry in entries:
             name = entry.name
@@ -142,22 +143,22 @@ class Scan:
                     real = os.path.realpath(real)
                 if real not in real_paths:  # or it is a link back to a parent
                     self._add_folder(
-                        prefix + name, folder / name, (*parts, name), (*real_paths, real)
+                        prefix + name, absolute + name, (*parts, name), (*real_paths, real)
                     )
             elif suffix_of(name) in FRAME_TYPES:
                 names.append(name)
             else:
-                self._add_other_file(prefix + name, folder / name, (*parts, name))
+                self._add_other_file(prefix + name, Path(absolute + name), (*parts, name))
         if not names:
             return
         frames, stacks = sort_files(
             parts[-1], sorted(names), lambda name: _file_holds_whole_walk(prefix + name)
         )
         if frames:
-            self.found.append(Found(parts, shown, Source("images", folder)))
+            self.found.append(Found(parts, shown, Source("images", Path(folder))))
         for name, label in stacks.items():
             below = (*parts, label) if label else parts
-            self.found.append(Found(below, prefix + name, Source("stack", folder / name)))
+            self.found.append(Found(below, prefix + name, Source("stack", Path(absolute + name))))
 
     def _add_other_file(self, shown: str, path: Path, parts: Parts) -> None:
         *above, name = parts

@@ -15,7 +15,7 @@ from gaitid.datasets.walk import Skipped, natural_order
 from gaitid.errors import GaitError
 from gaitid.evaluation.leaks import duplicates
 from gaitid.evaluation.protocols import Plan
-from gaitid.evaluation.ranking import TOP, best_candidates, ranks_of, retrieval
+from gaitid.evaluation.ranking import best_candidates, ranks_of, retrieval
 from gaitid.features.blocks import Blocks
 from gaitid.pipeline.table import FeatureTable
 from gaitid.pipeline.workers import Progress
@@ -192,6 +192,8 @@ class Matching:
             scores = np.ascontiguousarray(scores, np.float32)
             for column, values in _rank_people(scores, scorer.people, columns).items():
                 results[f"{name}.{column}"] = values
+            if name in CLASSIFIERS and (convert := CLASSIFIERS[name].probabilities):
+                results[f"{name}.top_probabilities"] = best_candidates(convert(scores))[1]
             impostors = _impostor_scores(scores[counted], columns[counted], share, seed)
             results[f"{name}.impostors"] = impostors
         return results
@@ -249,7 +251,7 @@ class Matching:
             rows = one.probes[one.probes >= len(self.table.walks)]
             self._add_labels(one, rows)
             for name in per_probe:
-                shape = (len(rows), TOP) if name.endswith((".top", ".top_scores")) else len(rows)
+                shape = len(rows), *self.columns[name][0].shape[1:]
                 blank = -1 if name.endswith(".top") else 0
                 self.columns[name].append(np.full(shape, blank, self.columns[name][0].dtype))
 

@@ -45,7 +45,8 @@ class Evaluation:
         (among people; 0 for unranked), `own_score` (for the right person), `rival_score`, and for
         the error rates `own_histogram`, `impostor_histogram` and `histogram_edges`. `knn` and
         `lmnn` have `stranger_scores`: the best scores of people who were left out of the gallery.
-        On embeddings, `knn` has `walk_rank`, `average_precision` and `inverse_negative_penalty`.
+        `rvm` and `rvm-em` have `top_probabilities`, for the people in `top`. On embeddings, `knn`
+        has `walk_rank`, `average_precision` and `inverse_negative_penalty`.
     not_enrolled : list of str
         People who were not tested, for want of a gallery walk.
     trained_on : list of str

@@ -32,7 +32,7 @@ from gaitid.threads import using_cores
 
 Data = str | os.PathLike[str] | FeatureTable | Mapping[str, Any]
 _OF_MATCHING = ("select", "keep", "model_file", "minutes", "device")
-_OF_FEATURES = ("method", "blocks", "skeleton")
+_OF_FEATURES = ("method", "blocks", "skeleton", "as_published")
 _OF_READING = ("repair", "erosion", "background", "scheduler")
 
 
@@ -95,7 +95,7 @@ def _refuse_options(settings: Settings, options: Sequence[str], what: str) -> No
     for option in options:
         value = getattr(settings, option)
         if value is not None and not isinstance(value, Unasked):
-            name = option.removesuffix("_file")
+            name = option.removesuffix("_file").replace("_", "-")
             raise GaitError(f"--{name} does nothing with {what}; leave it out")
 
 
@@ -198,6 +198,7 @@ def _evaluate_vectors(
     def enroll(blocks: Blocks, subjects: Names, classifiers: Sequence[str]) -> Scorer:
         return EmbeddingScorer(blocks, subjects, metric, {n: estimators[n] for n in classifiers})
 
+    table = replace(table, blocks=table.features)
     evaluation = _matched(table, plan, settings, enroll, list(estimators), progress)
     return replace(evaluation, metric=metric)
 

@@ -30,6 +30,5 @@ def extract(
         row's person, and `skipped` what was left out.
     """
     model, settings = load_model(settings or Settings())
-    settings = settings.without_painting()
     network = model.network if model else None
     return measure_dataset(open_dataset(data, settings), settings, progress, network)

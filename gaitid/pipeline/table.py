@@ -12,7 +12,7 @@ import numpy as np
 from gaitid.arrays import Floats, Ints, Names
 from gaitid.datasets.walk import Dataset, Skipped, Walk
 from gaitid.errors import GaitError, UnusableWalk
-from gaitid.features.blocks import Blocks, feature_names, needs_network, take
+from gaitid.features.blocks import Blocks, feature_names, needs_network, take, unpainted
 from gaitid.features.learned import Network, require_network
 from gaitid.pipeline.batch import damage_note, run_batch
 from gaitid.pipeline.settings import Settings
@@ -38,7 +38,7 @@ class FeatureTable:
     network: Network | None = None  # the one that measured the block `learned`
 
     def __repr__(self) -> str:
-        people, blocks = len({walk.subject for walk in self.walks}), ", ".join(self.blocks)
+        people, blocks = len({walk.subject for walk in self.walks}), ", ".join(self.features)
         return f"<FeatureTable: {len(self.walks):,} walks of {people:,} people; {blocks}>"
 
     @property
@@ -74,13 +74,18 @@ class FeatureTable:
         return np.array([getattr(walk, field) for walk in self.walks])
 
     @property
+    def features(self) -> Blocks:
+        """The blocks without the painted copies, which serve only to enroll."""
+        return {name: self.blocks[name] for name in unpainted(self.blocks)}
+
+    @property
     def names(self) -> list[str]:
-        return [name for block in self.blocks for name in feature_names(block)]
+        return [name for block in self.features for name in feature_names(block)]
 
     @property
     def matrix(self) -> Floats:
         """All blocks side by side, with the columns that `names` lists."""
-        return np.hstack(list(self.blocks.values()), dtype=np.float32)
+        return np.hstack(list(self.features.values()), dtype=np.float32)
 
 
 def measure_dataset(

@@ -18,7 +18,7 @@ from gaitid.reports.common_sections import (
 )
 from gaitid.reports.document import Cell, Figure, Headline, Report, Section, Table, show
 from gaitid.reports.files import write_results
-from gaitid.reports.predictions import predictions_csv
+from gaitid.reports.predictions import prediction_files
 
 INTERVAL_NOTE = (
     "Low and high bound a 95% interval, which resamples people. With few people it is rough, and "
@@ -263,7 +263,7 @@ def write_evaluation(
     report = evaluation_report(results)
     extra = {
         "scores.npz": pack(evaluation.scores, compress=True),
-        "predictions.csv": predictions_csv(evaluation.scores, evaluation.classifiers),
+        **prediction_files(evaluation.scores, evaluation.classifiers),
     }
     write_results(Path(out), "evaluate", report, results, extra, force or evaluation.settings.force)
     return report

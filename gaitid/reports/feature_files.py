@@ -34,7 +34,7 @@ def write_features(table: FeatureTable, out: Path, force: bool = False) -> None:
     """Write `.csv`, or `.npz` with `features`, `names` and the labels. Rows stream from disk."""
     prepare_file(out, is_feature_file, force)
     vectors = (
-        np.concatenate([b[n] for b in table.blocks.values()], dtype=np.float32)
+        np.concatenate([b[n] for b in table.features.values()], dtype=np.float32)
         for n in range(len(table.walks))
     )
     with replacing(out) as scratch:

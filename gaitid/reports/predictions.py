@@ -1,6 +1,6 @@
-"""`predictions.csv`: a row for each probe, gallery view, split and classifier."""
+"""The CSV files with a row for each probe, gallery view, split and classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import repeat
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from gaitid.evaluation.matching import Columns
 from gaitid.reports.files import csv_bytes
 
-_HEADER = b"subject,sequence,probe_view,gallery_view,classifier,split,predicted,true_rank\n"
+_HEADER = b"subject,sequence,probe_view,gallery_view,classifier,split,predicted,"
 
 
 def _cells(names: Sequence[object]) -> np.ndarray:
@@ -22,21 +22,37 @@ def _cells(names: Sequence[object]) -> np.ndarray:
     return np.array([*cells, b""], object)
 
 
-def predictions_csv(scores: Columns, classifiers: Sequence[str]) -> bytes:
+def _csv(scores: Columns, last_name: bytes, last_cells: Mapping[str, np.ndarray]) -> bytes:
+    """The files differ in their last column, of which `last_cells` holds each classifier's."""
     subjects, sequences, views = (
         _cells(scores[names].tolist()) for names in ("subjects", "sequences", "views")
     )
-    numbers = _cells(range(max(len(subjects), scores["split"].max()) + 1))
+    splits = _cells(range(scores["split"].max() + 1))[scores["split"]]
     labels = [
         subjects[scores["subject"]],
         sequences[scores["sequence"]],
         views[scores["probe_view"]],
         views[scores["gallery_view"]],
     ]
-    pieces = [_HEADER]
-    for name, cell in zip(classifiers, _cells(classifiers), strict=False):
-        predicted, rank = subjects[scores[f"{name}.top"][:, 0]], scores[f"{name}.rank"]
-        columns = numbers[scores["split"]], predicted, numbers[np.where(rank > 0, rank, -1)]
-        rows = zip(*labels, repeat(cell), *columns, strict=False)
+    pieces = [_HEADER, last_name, b"\n"]
+    for (name, last), cell in zip(last_cells.items(), _cells(list(last_cells)), strict=False):
+        predicted = subjects[scores[f"{name}.top"][:, 0]]
+        rows = zip(*labels, repeat(cell), splits, predicted, last, strict=False)
         pieces += [b"\n".join(map(b",".join, rows)), b"\n"]
     return b"".join(pieces)
+
+
+def prediction_files(scores: Columns, classifiers: Sequence[str]) -> dict[str, bytes]:
+    """`predictions.csv`, and `probabilities.csv` if a classifier gives them."""
+    numbers = _cells(range(len(scores["subjects"]) + 1))
+    ranks, probabilities = {}, {}
+    for name in classifiers:
+        rank = scores[f"{name}.rank"]
+        ranks[name] = numbers[np.where(rank > 0, rank, -1)]
+        if (top := scores.get(f"{name}.top_probabilities")) is not None:
+            cells = [b"%.4g" % value if value else b"" for value in top[:, 0].tolist()]
+            probabilities[name] = np.array(cells, object)
+    files = {"predictions.csv": _csv(scores, b"true_rank", ranks)}
+    if probabilities:
+        files["probabilities.csv"] = _csv(scores, b"probability", probabilities)
+    return files

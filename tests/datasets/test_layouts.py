@@ -243,6 +243,7 @@ def test_a_condition_joins_the_sequence_only_where_it_must(tmp_path):
         ("path,subject\na,Smith, Al\n", "line 2: more cells"),
         ("path,subject\na,al\na,bo\n", "two sets of labels"),
         ("path,subject\na,7\nb,007\n", "spell one person one way"),
+        ("path,subject\na,../al\n", "holds a slash"),
         ("path,subject\n", "lists no walk"),
         ("path,subject\n.,al\n", "holds 2 walks"),
         ("path,subject\nc,al\n", "no walk is there"),

@@ -60,6 +60,12 @@ def test_result_files_agree_with_each_other(walkers, tmp_path, gaitid):
             100 * np.mean(across), abs=0.01
         )
     with np.load(tmp_path / "scores.npz") as scores:
+        # Four people, so the five candidates hold everyone.
+        chances = 1 / (1 + np.exp(-scores["rvm.top_scores"][:, :4].astype(float)))
+        expected = chances / chances.sum(1, keepdims=True)
+        assert np.allclose(scores["rvm.top_probabilities"][:, :4], expected, atol=1e-5)
+        written = [float(row["probability"]) for row in read_csv(tmp_path / "probabilities.csv")]
+        assert np.allclose(written, expected[:, 0], atol=1e-4)
         assert scores["subjects"][scores["knn.top"][:, 0]].tolist() == [
             row["predicted"] for row in rows[:96]
         ]

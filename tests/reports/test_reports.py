@@ -51,6 +51,19 @@ def test_the_evaluation_page_shows_the_results_and_keeps_names_as_text(tmp_path,
     assert "'=1+1" in {row["subject"] for row in read_csv(tmp_path / "out/predictions.csv")}
 
 
+def test_the_comparison_page_shows_each_difference(walkers, tmp_path, gaitid, page):
+    for method in ("gei", "body"):
+        options = "--method", method, "--classifier", "knn", "--views", 90, "--jobs", 1
+        gaitid("evaluate", walkers, "--out", tmp_path / method, *options)
+    gaitid("compare", tmp_path / "gei", tmp_path / "body", "--out", tmp_path / "out")
+    look(page, tmp_path / "out")
+    gei, body = (
+        read_results(tmp_path / method)["classifiers"]["knn"]["conditions"]["cl"]["same_view"]
+        for method in ("gei", "body")
+    )
+    assert page.locator(".headline b").last.inner_text() == f"{body - gei:+.1f}"
+
+
 def test_reproduce_stands_beside_both_papers(walkers, tmp_path, gaitid, page):
     gaitid("reproduce", walkers, "--out", tmp_path, "--jobs", 1)
     look(page, tmp_path)
