@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from gaitid.datasets.archives import UNREADABLE
 from gaitid.datasets.filetypes import decode_frame, frame_files, stem_of
+from gaitid.datasets.levels import meaning_of
 from gaitid.datasets.pixels import form_of
 from gaitid.datasets.reading import read_files
 from gaitid.datasets.scanning import Found
@@ -41,6 +42,12 @@ def _are_energy_images(files: list[Found]) -> bool:
     return 3 * forms.count("energy image") >= len(sample)
 
 
+def _are_views(names: set[str]) -> bool:
+    """As `090`, `side` and `001-nm-01-090` are."""
+    endings = {re.split("[-_]", name)[-1] for name in names}
+    return look_like_angles(endings) or meaning_of(names) == "view"
+
+
 def split_energy_images(found: list[Found]) -> list[Found]:
     """Make each energy image a walk, as in `001/nm-01/090.jpg` and in `alice/monday.png`.
 
@@ -52,7 +59,9 @@ def split_energy_images(found: list[Found]) -> list[Found]:
     folders.sort(key=lambda item: item.path)
     sample = folders[:: -(-len(folders) // _FOLDERS_SAMPLED)]
     files = [file for folder in sample for file in _each_file(folder)]
-    named_by_view = look_like_angles({re.split("[-_]", file.parts[-1])[-1] for file in files})
+    named_by_view = _are_views({file.parts[-1] for file in files}) and not _are_views(
+        {folder.parts[-1] for folder in folders}
+    )
     one_level = len(folders) > 1 and len({folder.parts[:-1] for folder in folders}) == 1
     if (named_by_view or (one_level and len(files) > len(sample))) and _are_energy_images(files):
         others = [item for item in found if item.source.kind != "images"]

@@ -72,7 +72,7 @@ class Levels:
         ]
 
 
-def _meaning(names: Collection[str]) -> str | None:
+def meaning_of(names: Collection[str]) -> str | None:
     """The label that a level's names plainly are, if any."""
     if len(names) < 2:
         return None
@@ -108,7 +108,7 @@ def _require_one_reading(rows: list[Parts], fields: int, people_first: bool) -> 
     depth = len(rows[0])
     person = 0 if people_first else depth - fields
     names = [{row[level] for row in rows} for level in range(depth)]
-    meanings = [_meaning(level) for level in names]
+    meanings = [meaning_of(level) for level in names]
     # People 075 and 090 look like views, unless no other level could hold the people.
     others = [n for n in range(depth) if n != person and len(names[n]) > 1]
     has_rival = any(meanings[n] in (None, "subject") for n in others)
@@ -154,7 +154,7 @@ def read_plainly(levels: Levels, people_first: bool) -> tuple[str, list[Labels |
     labels = levels.labels(with_views=fields == 3)
     if fields == 2:
         return WITHOUT_VIEWS, labels
-    if depth < 3 or _meaning(last_names) == "view" or len(last_names) < 0.9 * len(rows):
+    if depth < 3 or meaning_of(last_names) == "view" or len(last_names) < 0.9 * len(rows):
         return WITH_VIEWS, labels
     # Walks hardly ever share the last level's names, so they are names of files and not of views.
     named = [row for row in labels if row]

@@ -113,7 +113,9 @@ def _is_label_map(pixels: NDArray[Any], mask: Image) -> bool:
 
 def _has_grey_at_feet(pixels: NDArray[Any]) -> bool:
     """Is this a white body with one grey, on the floor? Other tools mark a shadow as 50 or 128."""
-    levels = np.unique(pixels) if _is_on_black(pixels) else []
+    if not _is_on_black(pixels):
+        return False
+    levels = np.unique(pixels)
     if len(levels) != 3 or levels[1] > _SHADOW + _SHADOW_SPREAD or levels[2] != 255:
         return False
     body_rows, grey_rows = np.nonzero(pixels == 255)[0], np.nonzero(pixels == levels[1])[0]

@@ -101,7 +101,9 @@ def test_ready_made_energy_images_serve_the_gei_method(tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["{1}/{2:03d}.jpg", "{1}/{0}-{1}-{2:03d}.png"])
+@pytest.mark.parametrize(
+    "name", ["{1}/{2:03d}.jpg", "{1}/{0}-{1}-{2:03d}.png", "{1}/{2:03d}/{2:03d}.png"]
+)
 @pytest.mark.parametrize("packed", [False, True])
 def test_energy_images_named_by_view_are_views(tmp_path, gaitid, name, packed):
     data = tmp_path / "data"
@@ -112,7 +114,8 @@ def test_energy_images_named_by_view_are_views(tmp_path, gaitid, name, packed):
         save_walk(path.parent, [energy.astype(np.uint8)], path.name)
     if packed:
         data = shutil.make_archive(data, "zip", data)
-    assert "--method gei" in gaitid("evaluate", data, "--out", tmp_path / "out", status=2)
+    if name.count("/") == 1:
+        assert "--method gei" in gaitid("evaluate", data, "--out", tmp_path / "out", status=2)
     table = extract(data, Settings(method="gei", jobs=1))
     assert [(w.subject, w.sequence, int(w.view)) for w in table.walks] == walks
 
