@@ -68,7 +68,7 @@ def check(
     "force",
 )
 def evaluate(data: WalksOrEmbeddings, out: OutFolder, settings: Settings) -> None:
-    """Measure recognition per condition and view, on walks or on your own embeddings."""
+    """Measure recognition, on walks or on your own embeddings."""
     from gaitid.evaluation import running
     from gaitid.reports.files import prepare_results
 
@@ -96,7 +96,7 @@ def compare(
         typer.Option(help="Those to take from each folder, as a comma list. Default: its first."),
     ] = "",
 ) -> None:
-    """Put results side by side, with a paired interval for each difference."""
+    """Put results side by side, and test each difference."""
     from gaitid.evaluation import comparison
     from gaitid.reports.comparison_report import write_comparison
 

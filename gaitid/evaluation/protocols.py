@@ -213,6 +213,19 @@ def _require_testable(plan: Plan, example: Walk) -> None:
         )
 
 
+def _note(rule: str, split: Split, known: KnownSet, partition: Partition | None) -> str:
+    notes = []
+    if rule:
+        notes.append(f"The people are divided by {rule}.")
+    if distractors := sum(subject.startswith(DISTRACTOR) for subject, *_ in split.gallery):
+        notes.append(f"The gallery also holds {distractors:,} walks of distractors.")
+    if {key[:2] for key in split.gallery} & {key[:2] for key in split.probes}:
+        notes.append("As PROBE_SET has it, other views of some probes' own sequences are enrolled.")
+    if known.partition_file and not partition:
+        notes.append(f"The standard split needs OpenGait's {known.partition_file} as --partition.")
+    return " ".join(notes)
+
+
 def make_plan(
     walks: Sequence[Walk], layout: str, settings: Settings, can_train: bool = True
 ) -> Plan:
@@ -248,15 +261,7 @@ def make_plan(
         replace(split, gallery=split.gallery | always_enrolled)
         for split in _splits(walks, known, partition, settings)
     ]
-    notes = []
-    if rule:
-        notes.append(f"The people are divided by {rule}.")
-    if distractors:
-        notes.append(f"The gallery also holds {len(distractors):,} walks of distractors.")
-    if known.partition_file and not partition:
-        notes.append(
-            f"For the standard split, give OpenGait's {known.partition_file} as --partition."
-        )
-    plan = Plan(settings.protocol, splits, tested, training if trains else set(), " ".join(notes))
+    note = _note(rule, splits[0], known, partition)
+    plan = Plan(settings.protocol, splits, tested, training if trains else set(), note)
     _require_testable(plan, walks[0])
     return plan

@@ -12,6 +12,7 @@ from gaitid.datasets.catalogue import DISTRACTOR
 from gaitid.datasets.walk import Dataset, Skipped, Walk, natural_order
 from gaitid.errors import GaitError, UnusableWalk
 from gaitid.evaluation.protocols import make_plan
+from gaitid.models.fitting import require_trainable
 from gaitid.pipeline.batch import damage_note, open_dataset, run_batch
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.stages import Stages, quality
@@ -44,6 +45,8 @@ def _protocol_use(dataset: Dataset, settings: Settings, protocol: str) -> str:
     )
     try:
         plan = make_plan(dataset.walks, dataset.layout, settings)
+        if plan.training:
+            require_trainable([w for w in dataset.walks if w.subject in plan.training], settings)
     except GaitError as error:
         return f"cannot run: {error}"
     split = plan.splits[0]

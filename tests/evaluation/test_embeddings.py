@@ -129,6 +129,7 @@ def test_a_probe_set_and_distractors(tmp_path, gaitid):
         "evaluate", tmp_path / "e.npz", "--partition", tmp_path / "p.json", "--out", out
     )
     assert "48 walks of distractors" in printed
+    assert "other views of some probes" in printed
     names = [
         "-".join(row) for row in zip(data["subject"], data["sequence"], data["view"], strict=True)
     ]

@@ -172,10 +172,10 @@ def test_a_model_never_scores_its_own_people(crowd, model, tmp_path, gaitid):
 
 
 def test_damaged_and_newer_models_are_refused(crowd, model, tmp_path, gaitid):
-    arrays, facts = unpack(model.read_bytes())
+    arrays, metadata = unpack(model.read_bytes())
     for content, cause in (
         (model.read_bytes()[:-999], "damaged"),
-        (pack(arrays, facts | {"format": 99}), "newer"),
+        (pack(arrays, metadata | {"format": 99}), "newer"),
     ):
         (tmp_path / "m.npz").write_bytes(content)
         assert cause in gaitid(
