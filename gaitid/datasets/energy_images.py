@@ -51,7 +51,7 @@ def _are_views(names: set[str]) -> bool:
 def split_energy_images(found: list[Found]) -> list[Found]:
     """Make each energy image a walk, as in `001/nm-01/090.jpg` and in `alice/monday.png`.
 
-    Where the folders alone name the walks, as in `alice/monday/gei.png`, they stay as they are.
+    Where the folders alone name the walks, as in `alice/monday/gei.png`, their labels stay.
     """
     folders = [item for item in found if item.source.kind == "images"]
     if not folders:
@@ -63,7 +63,15 @@ def split_energy_images(found: list[Found]) -> list[Found]:
         {folder.parts[-1] for folder in folders}
     )
     one_level = len(folders) > 1 and len({folder.parts[:-1] for folder in folders}) == 1
-    if (named_by_view or (one_level and len(files) > len(sample))) and _are_energy_images(files):
-        others = [item for item in found if item.source.kind != "images"]
-        return others + [file for folder in folders for file in _each_file(folder)]
-    return found
+    one_each = len(files) == len(sample)
+    are_walks = named_by_view or (one_level and not one_each)
+    if not (are_walks or one_each) or not _are_energy_images(files):
+        return found
+    walks = [item for item in found if item.source.kind != "images"]
+    for folder in folders:
+        files = _each_file(folder)
+        if are_walks:
+            walks += files
+        else:
+            walks.append(folder._replace(source=files[0].source) if len(files) == 1 else folder)
+    return walks

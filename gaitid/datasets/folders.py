@@ -17,7 +17,8 @@ _SILHOUETTES = [
     )
 ]
 _OTHER_MODALITY = re.compile(
-    r"(.*[-_])?(rgbs?|ratios|smpls?|poses?|heatmaps?|pcds|sync)([-_].*)?", re.IGNORECASE
+    r"(.*[-_])?(rgbs?|ratios|smpls?|poses?|keypoints|heatmaps?|depths?|flows?|pcds|sync)([-_].*)?",
+    re.IGNORECASE,
 )
 
 

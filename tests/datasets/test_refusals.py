@@ -114,8 +114,7 @@ def test_energy_images_named_by_view_are_views(tmp_path, gaitid, name, packed):
         save_walk(path.parent, [energy.astype(np.uint8)], path.name)
     if packed:
         data = shutil.make_archive(data, "zip", data)
-    if name.count("/") == 1:
-        assert "--method gei" in gaitid("evaluate", data, "--out", tmp_path / "out", status=2)
+    assert "--method gei" in gaitid("evaluate", data, "--out", tmp_path / "out", status=2)
     table = extract(data, Settings(method="gei", jobs=1))
     assert [(w.subject, w.sequence, int(w.view)) for w in table.walks] == walks
 
