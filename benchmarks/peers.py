@@ -36,10 +36,10 @@ def selection(X: Floats, y: Names) -> None:
     whole = peer * (X.shape[1] * 49) / (PEER_COLUMNS * (PEER_KEEP - 1))
     # Faint noise makes the constant background pixels count, as they do for the peer.
     noisy = X + np.random.default_rng(0).normal(0, 1e-3, X.shape)
-    own = seconds(lambda: FeatureSelector("cife", 50, "bins").fit(noisy, y))
+    taken = seconds(lambda: FeatureSelector("cife", 50, "bins").fit(noisy, y))
     print(
-        f"selection, 50 of {X.shape[1]} on {len(X)} walks: {own:.2f} s; skfeature {whole:.0f} "
-        f"s (extrapolated), {whole / own:.0f} times"
+        f"selection, 50 of {X.shape[1]} on {len(X)} walks: {taken:.2f} s; skfeature {whole:.0f} "
+        f"s (extrapolated), {whole / taken:.0f} times"
     )
     print("the same choices on the smaller case:", ours == list(map(int, theirs)))
 
@@ -70,7 +70,7 @@ def relevance_vectors(X: Floats, y: Names, sequences: Names) -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    table = extract(sys.argv[1], Settings(method="symmetry", views="90"))
+    table = extract(sys.argv[1], Settings(blocks="symmetry", views="90"))
     X, y, sequences = table.matrix.astype(float), table.labels("subject"), table.labels("sequence")
     selection(X[:1000], y[:1000])
     relevance_vectors(X, y, sequences)

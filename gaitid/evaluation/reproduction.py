@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.spatial import KDTree
 from gaitid.arrays import Bools, Floats
 from gaitid.datasets.walk import Walk, natural_key
 from gaitid.errors import UnusableWalk
+from gaitid.evaluation.claims import judge_claims
 from gaitid.evaluation.figures import percent
 from gaitid.evaluation.matching import same_view
 from gaitid.evaluation.protocols import make_plan
@@ -63,10 +65,10 @@ def _frame_leak(
     plan = make_plan(dataset.walks, dataset.layout, settings)
     step = partial(_frame_numbers, Stages(settings, walks=dataset.walks))
     batch = run_batch(step, dataset.walks, settings, progress, "Measuring frames")
-    measured = [(walk, own) for walk, own in batch if not isinstance(own, UnusableWalk)]
-    width = min(own.shape[1] for _, own in measured)
-    frames = np.concatenate([own[:, :width] for _, own in measured])
-    lengths = [len(own) for _, own in measured]
+    measured = [(walk, numbers) for walk, numbers in batch if not isinstance(numbers, UnusableWalk)]
+    width = min(numbers.shape[1] for _, numbers in measured)
+    frames = np.concatenate([numbers[:, :width] for _, numbers in measured])
+    lengths = [len(numbers) for _, numbers in measured]
     subjects = np.repeat([walk.subject for walk, _ in measured], lengths)
     by_walk = np.repeat([plan.is_enrolled(walk, 0) for walk, _ in measured], lengths)
 
@@ -86,22 +88,63 @@ def _frame_leak(
     }
 
 
+def _fathima(
+    data: str | os.PathLike[str], settings: Settings, progress: Progress
+) -> dict[str, Any]:
+    evaluation = evaluate(data, settings, progress)
+    per_person = {name: _per_person(evaluation, name) for name in settings.classifiers}
+    return summarise(evaluation) | {"per_person": per_person}
+
+
+def _under_clothing(
+    data: str | os.PathLike[str], settings: Settings, progress: Progress
+) -> dict[str, Any]:
+    """Guo and Nixon's two methods in each condition, which they leave to future work."""
+    rates: dict[str, Any] = {}
+    for method, as_published in product(("body", "symmetry"), (True, False)):
+        asked = replace(settings, method=method, classifier="svm-ovo", as_published=as_published)
+        results = summarise(evaluate(data, asked, progress))
+        for condition, figures in results["classifiers"]["svm-ovo"]["conditions"].items():
+            both = rates.setdefault(method, {}).setdefault(condition, {})
+            both["as_published" if as_published else "default"] = figures["same_view"]
+    return rates
+
+
 def reproduce(
     data: str | os.PathLike[str], settings: Settings | None = None, progress: Progress = no_progress
 ) -> dict[str, Any]:
-    """Run Fathima et al.'s tables and Guo and Nixon's figures."""
-    settings = settings or Settings()
+    """Run the experiments of Fathima et al. (2016) and Guo and Nixon (2007), and judge them.
+
+    Parameters
+    ----------
+    data : path
+        A folder or an archive of walks.
+    settings : Settings, optional
+        The filters, the cleanup and the skeleton.
+    progress : callable, optional
+        Told the task, and how many of how many steps are done.
+
+    Returns
+    -------
+    dict
+        What the `results.json` of `gaitid reproduce` holds. `fathima` (our default) and
+        `fathima_as_published` are as `summarise` gives them, and `guo_nixon` as `study_selection`
+        does. `claims` has the paper's figure, the two measured ones and a verdict for each claim.
+    """
+    settings = replace(settings or Settings(), as_published=None)
+    selection = replace(settings, blocks="body,symmetry", conditions=None)
     angles = replace(
         settings, method="angles", blocks=None, classifier="knn,rvm,svm", protocol="gallery"
     )
-    evaluation = evaluate(data, angles, progress)
+    as_published = _fathima(data, replace(angles, as_published=True), progress)
+    default = _fathima(data, angles, progress)
+    study = study_selection(data, selection, progress)
+    if len(default["classifiers"]["svm"]["conditions"]) > 1:
+        side = replace(angles, views=study["view"] or None)
+        study["under_clothing"] = _under_clothing(data, side, progress)
     return {
-        "fathima": summarise(evaluation)
-        | {
-            "per_person": {name: _per_person(evaluation, name) for name in angles.classifiers},
-            "frame_leak": _frame_leak(data, angles, progress),
-        },
-        "guo_nixon": study_selection(
-            data, replace(settings, blocks="body,symmetry", conditions=None), progress
-        ),
+        "fathima": default | {"frame_leak": _frame_leak(data, angles, progress)},
+        "fathima_as_published": as_published,
+        "guo_nixon": study,
+        "claims": judge_claims(as_published, default, study),
     }

@@ -18,17 +18,18 @@ from gaitid.datasets.walk import Dataset
 from gaitid.errors import GaitError, require_one_of
 from gaitid.evaluation.figures import interval, percent
 from gaitid.evaluation.matching import split_rows
-from gaitid.evaluation.protocols import make_plan
+from gaitid.evaluation.protocols import Plan, make_plan
 from gaitid.evaluation.results import describe_data, versions
 from gaitid.features.blocks import BLOCKS, feature_names
 from gaitid.pipeline.batch import open_dataset
 from gaitid.pipeline.settings import Settings, matches_list, split_list
-from gaitid.pipeline.table import measure_dataset
+from gaitid.pipeline.table import FeatureTable, measure_dataset
 from gaitid.pipeline.workers import Progress, no_progress, run_all
 
 _SIZES = (2, 4, 6, 8, 10, 12, 15, 20, 25, 30, 36, 50, 75, 100, 150, 200, 300, 500, 1000, 2000)
 _DEFAULT_CRITERIA = "jmi,cife,anova,correlation"
 _DEFAULT_MOST = 200
+_LEVEL = 0.01  # a curve has levelled off once it is this near its last rate
 Task = tuple[str, str, Floats, Ints, Floats, Ints]  # block, criterion, training half, test half
 Curve = tuple[Ints, Bools]  # the ranking, and for each size which probes were recognised
 
@@ -64,6 +65,10 @@ def _curve(keep: int | None, task: Task) -> Curve:
     return preparation.columns[block], np.array(right)
 
 
+def _first_size(sizes: list[int], reached: Bools) -> int | None:
+    return sizes[reached.argmax()] if reached.any() else None
+
+
 def _block_figures(block: str, sizes: list[int], runs: list[Curve], truth: Ints) -> dict[str, Any]:
     names, rates = feature_names(block), np.array([right.mean(1) for _, right in runs])
     # Features are ordered by their reciprocal rank, summed over the splits.
@@ -75,15 +80,24 @@ def _block_figures(block: str, sizes: list[int], runs: list[Curve], truth: Ints)
         "mean": percent(mean),
         "deviation": percent(rates.std(0)),
         "interval": interval(hits[:, None], np.bincount(truth)[:, None]),  # with the most features
-        "features_needed": {
-            str(goal): next(
-                (size for size, rate in zip(sizes, mean, strict=True) if rate >= goal / 100), None
-            )
-            for goal in (90, 95)
-        },
+        "features_needed": {str(goal): _first_size(sizes, mean >= goal / 100) for goal in (90, 95)},
+        "levels_off": _first_size(sizes, mean >= mean[-1] - _LEVEL),
         "ranking": [names[column] for column in ranked],
         "columns": ranked.tolist(),
     }
+
+
+def _halves(table: FeatureTable, plan: Plan) -> list[tuple[Ints, Ints, Ints, Ints]]:
+    """For each split: the training rows and their people, then the test rows and theirs."""
+    subjects, halves = table.labels("subject"), []
+    for split in range(len(plan.splits)):
+        gallery, probes = split_rows(table, plan, split, np.empty(0, int))
+        probes = probes[probes < len(subjects)]
+        names, people = np.unique(subjects[gallery], return_inverse=True)
+        if len(names) < 2 or not len(probes):
+            raise GaitError("too few usable walks are left to test two people; see gaitid check")
+        halves.append((gallery, people, probes, np.searchsorted(names, subjects[probes])))
+    return halves
 
 
 def study_selection(
@@ -91,8 +105,24 @@ def study_selection(
 ) -> dict[str, Any]:
     """Rank features on half of each person's walks and test on the rest, ten times over.
 
-    It uses one view, and normal walks unless `conditions` says otherwise. The default method
-    studies the paper's two blocks, and `select` may list several criteria.
+    This is the experiment of Guo and Nixon (2007), with their polynomial one-against-one SVM.
+
+    Parameters
+    ----------
+    data : path
+        A folder or an archive of walks. The view nearest the side is used, and normal walks
+        unless `conditions` says otherwise.
+    settings : Settings, optional
+        `select` may list several criteria, and `keep` is the most features to try. The blocks are
+        the paper's `body` and `symmetry`, unless `method` or `blocks` name others.
+    progress : callable, optional
+        Told the task, and how many of how many steps are done.
+
+    Returns
+    -------
+    dict
+        What the `results.json` of `gaitid select` holds. `["blocks"][BLOCK]` has the `sizes`, and
+        under `["criteria"][NAME]` the `mean` percentage recognised at each, and the `ranking`.
     """
     settings = settings or Settings()
     criteria = split_list(settings.select or _DEFAULT_CRITERIA)
@@ -106,14 +136,7 @@ def study_selection(
     require_capacity("svm-ovo", len(plan.tested), len(plan.splits[0].gallery))
     table = measure_dataset(dataset, settings, progress)
 
-    subjects, halves = table.labels("subject"), []
-    for split in range(len(plan.splits)):
-        gallery, probes = split_rows(table, plan, split, np.empty(0, int))
-        probes = probes[probes < len(subjects)]
-        names, people = np.unique(subjects[gallery], return_inverse=True)
-        if len(names) < 2 or not len(probes):
-            raise GaitError("too few usable walks are left to test two people; see gaitid check")
-        halves.append((gallery, people, probes, np.searchsorted(names, subjects[probes])))
+    halves = _halves(table, plan)
     tasks = [
         (block, criterion, np.array(values[gallery]), people, np.array(values[probes]), truth)
         for (block, values), criterion in product(table.blocks.items(), criteria)

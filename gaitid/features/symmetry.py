@@ -120,6 +120,7 @@ def symmetry_map(frames: ArrayLike, mu: float = MU, sigma: float = SIGMA) -> Flo
     return pixels[::2, ::2] / len(clean)
 
 
-def symmetry_signature(frames: Image) -> Floats:
+def symmetry_signature(frames: Image, mu: float = MU, sigma: float = SIGMA) -> Floats:
     """The map as a feature: slightly blurred, and square-rooted to even out its noise."""
-    return np.sqrt(np.maximum(cv2.GaussianBlur(symmetry_map(frames), (0, 0), _BLUR), 0))
+    blurred = cv2.GaussianBlur(symmetry_map(frames, mu, sigma), (0, 0), _BLUR)
+    return np.sqrt(np.maximum(blurred, 0))

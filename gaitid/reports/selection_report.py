@@ -1,101 +1,93 @@
 """The report of `gaitid select`: Guo and Nixon's Figures 4 and 5 and their Table I."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gaitid.reports import published
+from gaitid.evaluation import published
 from gaitid.reports.common_sections import Results, closing_sections, data_label
-from gaitid.reports.document import Figure, Headline, Report, Section, Table
+from gaitid.reports.document import Cell, Figure, Headline, Report, Section, Table
 from gaitid.reports.plots import chosen_pixels, line_chart
 
 _TOP, _DRAWN = 15, 100
 
 
-def _block_section(block: str, own: dict[str, Any], with_paper: bool) -> Section:
-    criteria, sizes = own["criteria"], own["sizes"]
-    paper = published.FEATURES_NEEDED.get(block, {}) if with_paper else {}
-    goal = published.GOALS.get(block, 95)
-    marks = [(count, goal, f"paper: {name}") for name, count in paper.items() if count]
-    lines = {name: (sizes, c["mean"], c["deviation"]) for name, c in criteria.items()}
-    needed: list[list[Any]] = [
-        [name, *(n or f"over {sizes[-1]}" for n in c["features_needed"].values()), c["mean"][-1]]
-        for name, c in criteria.items()
-    ]
-    needed += [
-        [
-            f"paper: {name}",
-            *((count or "not reached") if goal == g else None for g in (90, 95)),
-            None,
-        ]
-        for name, count in paper.items()
-    ]
-    items: list[str | Table | Figure] = [
-        line_chart(
-            "Mean and deviation over the splits",
-            ("Features selected", "Recognised (%)"),
-            lines,
-            sizes[-1] > 100,
-            marks,
-        ),
-        Table(
-            f"{block}-needed",
-            f"{block}: features needed",
-            ["Criterion", "For 90%", "For 95%", f"% with {sizes[-1]}"],
-            needed,
-        ),
-    ]
-    ranking = [
-        [n, *(name.partition(".")[2] for name in names)]
-        for n, names in enumerate(zip(*(c["ranking"] for c in criteria.values()), strict=True), 1)
-    ]
-    if "mean_image" in own:
-        pixels = {name: c["columns"][:_DRAWN] for name, c in criteria.items()}
-        items.append(
-            chosen_pixels(
-                f"The first {min(_DRAWN, sizes[-1])} pixels, on the mean {block} map",
-                own["mean_image"],
-                pixels,
-            )
-        )
+def _needed_table(block: str, study: Results, with_paper: bool) -> Table:
+    most = study["sizes"][-1]
+    rows: list[list[Any]] = []
+    for name, curve in study["criteria"].items():
+        needed = [count or f"over {most}" for count in curve["features_needed"].values()]
+        rows.append([name, *needed, curve["levels_off"], curve["mean"][-1]])
+    if with_paper:
+        for name, count in published.FEATURES_NEEDED[block].items():
+            needed = [
+                (count or "not reached") if goal == published.GOALS[block] else None
+                for goal in (90, 95)
+            ]
+            levels_off = published.LEVELS_OFF.get(block, {}).get(name)
+            rows.append([f"paper: {name}", *needed, levels_off, None])
+    header = ["Criterion", "For 90%", "For 95%", "Levels off", f"% with {most}"]
+    return Table(f"{block}-needed", f"{block}: features needed", header, rows)
+
+
+def _curves(block: str, study: Results, with_paper: bool) -> tuple[Figure, Table]:
+    criteria, sizes = study["criteria"], study["sizes"]
+    marks = []
+    if with_paper:
+        needed, goal = published.FEATURES_NEEDED[block], published.GOALS[block]
+        marks = [(count, goal, f"paper: {name}") for name, count in needed.items() if count]
+    lines = {name: (sizes, curve["mean"], curve["deviation"]) for name, curve in criteria.items()}
+    axes = "Features selected", "Recognised (%)"
+    chart = line_chart("Mean and deviation over the splits", axes, lines, sizes[-1] > 100, marks)
+    columns = {"Features": sizes}
+    for name, curve in criteria.items():
+        columns |= {f"{name} {key}": curve[key] for key in ("mean", "deviation")}
+    rows = list(zip(*columns.values(), strict=True))
+    return chart, Table(f"{block}-curves", "The curves as numbers", [*columns], rows, folded=True)
+
+
+def _ranked_rows(rankings: Mapping[str, Sequence[str]]) -> list[list[Cell]]:
+    return [[n, *names] for n, names in enumerate(zip(*rankings.values(), strict=True), 1)]
+
+
+def _block_section(block: str, study: Results, with_paper: bool) -> Section:
+    criteria = study["criteria"]
+    chart, numbers = _curves(block, study, with_paper)
+    items: list[str | Table | Figure] = [chart, _needed_table(block, study, with_paper)]
+    header = ["Rank", *criteria]
+    ranking = _ranked_rows(
+        {
+            name: [feature.removeprefix(f"{block}.") for feature in curve["ranking"]]
+            for name, curve in criteria.items()
+        }
+    )
+    if "mean_image" in study:
+        pixels = {name: curve["columns"][:_DRAWN] for name, curve in criteria.items()}
+        title = f"The first {min(_DRAWN, len(ranking))} pixels, on the mean {block} map"
+        items.append(chosen_pixels(title, study["mean_image"], pixels))
     else:
+        title = f"{block}: the top {_TOP} features"
+        items.append(Table(f"{block}-top", title, header, ranking[:_TOP]))
+    if with_paper and block in published.TOP_FEATURES:
+        top = published.TOP_FEATURES[block]
         items.append(
-            Table(
-                f"{block}-top",
-                f"{block}: the top {_TOP} features",
-                ["Rank", *criteria],
-                ranking[:_TOP],
-            )
+            Table(f"{block}-top-paper", "The paper's Table I", ["Rank", *top], _ranked_rows(top))
         )
-    if with_paper and block == "body":
-        rows = [
-            [n, *names]
-            for n, names in enumerate(zip(*published.TOP_FEATURES.values(), strict=True), 1)
-        ]
-        items.append(
-            Table("body-top-paper", "The paper's Table I", ["Rank", *published.TOP_FEATURES], rows)
-        )
-    curves = [
-        [size, *(c[key][n] for c in criteria.values() for key in ("mean", "deviation"))]
-        for n, size in enumerate(sizes)
-    ]
-    header = ["Features", *(f"{name} {key}" for name in criteria for key in ("mean", "deviation"))]
-    items += [
-        Table(f"{block}-curves", "The curves as numbers", header, curves, folded=True),
-        Table(f"{block}-ranking", "The whole ranking", ["Rank", *criteria], ranking, folded=True),
-    ]
-    source = f" (Guo and Nixon, {published.PLACES[block]})" if paper else ""
-    return Section(f"Selecting among {own['features']:,} {block} features{source}", items)
+    items += [numbers, Table(f"{block}-ranking", "The whole ranking", header, ranking, folded=True)]
+    source = f" (Guo and Nixon, {published.PLACES[block]})" if with_paper else ""
+    return Section(f"Selecting among {study['features']:,} {block} features{source}", items)
 
 
 def selection_sections(results: Results, with_paper: bool = False) -> list[Section]:
-    return [_block_section(block, own, with_paper) for block, own in results["blocks"].items()]
+    """A section for each block. `with_paper` is for the paper's two blocks only."""
+    return [_block_section(block, study, with_paper) for block, study in results["blocks"].items()]
 
 
 def selection_headlines(results: Results) -> list[Headline]:
     headlines = []
-    for block, own in results["blocks"].items():
-        name, first = next(iter(own["criteria"].items()))
-        count, most = first["features_needed"]["95"], own["sizes"][-1]
-        value = f"{count} of {own['features']:,}" if count else f"over {most}"
+    for block, study in results["blocks"].items():
+        name, first = next(iter(study["criteria"].items()))
+        count, most = first["features_needed"]["95"], study["sizes"][-1]
+        value = f"{count} of {study['features']:,}" if count else f"over {most}"
         detail = (
             f"{name}; {first['mean'][-1]:.1f}% with {most}, 95% interval "
             f"{first['interval'][0]:.1f} to {first['interval'][1]:.1f}"

@@ -71,9 +71,10 @@ PLACES = {"body": "Figure 4 and Table I", "symmetry": "Figure 5"}
 GOALS = {"body": 90, "symmetry": 95}
 FEATURES_NEEDED: dict[str, dict[str, int | None]] = {
     "body": {"mutual information": 25, "ANOVA": 29, "correlation": 37},
-    "symmetry": {"mutual information": 100, "ANOVA": 150, "correlation": None},
+    "symmetry": {"mutual information": 200, "ANOVA": 200, "correlation": None},  # "about 200"
 }
-TOP_FEATURES = {
+LEVELS_OFF = {"symmetry": {"mutual information": 100, "ANOVA": 150}}  # more change little
+TOP_FEATURES = {"body": {
     "mutual information": [
         "Ankle Width LWA", "Leg Width 08", "Hip Rotation Amplitude", "Leg Width 01",
         "Head dx HDX", "Y Motion Amplitude Ay", "Torso Width TW", "Knee Width LWKU",
@@ -93,5 +94,5 @@ TOP_FEATURES = {
         "Leg Width 00", "Leg Width 02", "Gait Frequency omega", "Y Motion Amplitude Ay",
         "Head dx HDX",
     ],
-}
+}}
 # fmt: on
