@@ -10,7 +10,7 @@ from gaitid.arrays import Floats, Names
 from gaitid.choices import Method
 from gaitid.classifiers.clothing import ClothingSpace
 from gaitid.classifiers.preparation import Preparation
-from gaitid.classifiers.registry import FittedClassifier
+from gaitid.classifiers.registry import CLASSIFIERS, FittedClassifier
 from gaitid.classifiers.scorer import require_finite
 from gaitid.features.blocks import Blocks, copies_of, unpainted
 from gaitid.features.outfits import OUTFITS
@@ -45,25 +45,31 @@ class VectorScorer:
         scorer = cls(names, unpainted(blocks), preparation, dict.fromkeys(classifiers))
         if len(names) == 1:
             return scorer
-        painted = scorer.blocks != list(blocks)
-        if painted:
-            walks, copies = scorer._prepared(blocks), scorer._prepared(_all_copies(blocks))
-            scorer.space = ClothingSpace.fit(walks, copies, people)
-        vectors = scorer._vectors(blocks)
+        walks = scorer._prepared(blocks)
+        if scorer.blocks == list(blocks):
+            for name in classifiers:
+                scorer.classifiers[name] = FittedClassifier(name, walks, people, projected=False)
+            return scorer
+        copies = scorer._prepared(_all_copies(blocks))
+        scorer.space = ClothingSpace.fit(walks, copies, people)
         for name in classifiers:
-            scorer.classifiers[name] = FittedClassifier(name, vectors, people, projected=painted)
+            rows, labels = walks, people
+            if CLASSIFIERS[name].learns_metric:  # one outfit a walk, since its cost is quadratic
+                turns = np.arange(len(walks))
+                rows = np.vstack([walks, copies[turns, turns % len(OUTFITS)]])
+                labels = np.tile(people, 2)
+            vectors = scorer.space.transform(rows)
+            scorer.classifiers[name] = FittedClassifier(name, vectors, labels, projected=True)
         return scorer
 
     def _prepared(self, blocks: Blocks) -> Floats:
         prepared = self.preparation.apply({name: blocks[name] for name in self.blocks})
         return require_finite(np.concatenate(list(prepared.values()), -1, dtype=np.float32))
 
-    def _vectors(self, blocks: Blocks) -> Floats:
-        prepared = self._prepared(blocks)
-        return self.space.transform(prepared) if self.space else prepared
-
     def classifier_scores(self, blocks: Blocks) -> dict[str, Floats]:
-        vectors = self._vectors(blocks)
+        vectors = self._prepared(blocks)
+        if self.space:
+            vectors = self.space.transform(vectors)
         return {
             name: require_finite(fitted.scores(vectors)) if fitted else np.zeros((len(vectors), 1))
             for name, fitted in self.classifiers.items()

@@ -78,6 +78,10 @@ def test_reproduce_stands_beside_both_papers(walkers, tmp_path, gaitid, page):
         "nm-05",
         "nm-06",
     ]
+    claim = read_csv(tmp_path / "tables/fathima-claims.csv")[0]
+    assert (claim["Paper"], claim["Verdict"]) == ("90.64", "Holds")
+    assert float(claim["Our default"]) >= float(claim["As written"]) > 90
+    assert "our 73 features" in page.locator("#guo-nixon-claims").inner_text()
     leak = read_results(tmp_path)["fathima"]["frame_leak"]
     assert leak["by_frame"] > leak["by_walk"] > 25
 

@@ -13,6 +13,13 @@ _Y = (np.arange(64, dtype=np.float32)[:, None] + 0.5) / 64
 COAT_SHARE, BAG_SHARE = 0.3, 0.2
 JITTER = 1.0
 _LENGTHS, _WIDTHS = 0.025, 0.07  # how far invented bodies differ from the real one
+# The lowest and highest values of an outfit.
+_COAT = {"hem": (0.5, 0.75), "hips": (0.45, 0.55), "bulk": (0.05, 0.3), "swing": (-0.015, 0.015)}
+_BAG = {"x": (-0.15, 0.15), "y": (0.25, 0.6), "across": (0.045, 0.11), "down": (0.05, 0.115)}
+_COLLAR_ROW, _SHOULDER_TOP, _SHOULDER_HEIGHT = 9, 0.13, 0.06
+_BAG_EDGE = 4 * 255  # grey levels per squared radius: the outer eighth of the radius is soft
+# The most that a camera is off: its height, shift up, tilt, width, shift aside and lean.
+_CAMERA = np.array([0.015, 0.0075, 0.04, 0.02, 0.011, 0.022])
 
 
 def invent_body(rng: np.random.Generator) -> Floats:
@@ -30,12 +37,11 @@ def _sample(clip: Image, x: Floats, y: Floats) -> Image:
 
 def with_coat(clip: Image, rng: np.random.Generator) -> Image:
     """Widen the trunk below the shoulders, and let the hips' outline hang down to a hem."""
-    hem, hips, bulk, swing = rng.uniform([0.5, 0.45, 0.05, -0.015], [0.75, 0.55, 0.3, 0.015])
-    top, bottom = 9, round(64 * hem)
+    hem, hips, bulk, swing = rng.uniform(*np.transpose(list(_COAT.values())))
+    top, bottom = _COLLAR_ROW, round(64 * hem)
     y = _Y[top:bottom]
-    coat = _sample(
-        clip, (_X + swing) / (1 + bulk * ((y - 0.13) / 0.06).clip(0, 1)), y.clip(0, hips)
-    )
+    widening = 1 + bulk * ((y - _SHOULDER_TOP) / _SHOULDER_HEIGHT).clip(0, 1)
+    coat = _sample(clip, (_X + swing) / widening, y.clip(0, hips))
     dressed = clip.copy()
     np.maximum(clip[top:bottom], coat, out=dressed[top:bottom])
     return dressed
@@ -43,17 +49,17 @@ def with_coat(clip: Image, rng: np.random.Generator) -> Image:
 
 def with_bag(clip: Image, rng: np.random.Generator) -> Image:
     """Add an ellipse that moves with the body, anywhere from the back to the hand."""
-    x, y, across, down = rng.uniform([-0.15, 0.25, 0.045, 0.05], [0.15, 0.6, 0.11, 0.115])
+    x, y, across, down = rng.uniform(*np.transpose(list(_BAG.values())))
     distance = ((_X - x) / across) ** 2 + ((_Y - y) / down) ** 2
-    return np.maximum(clip, (1020 * (1 - distance)).clip(0, 255).astype(np.uint8)[..., None])
+    return np.maximum(clip, (_BAG_EDGE * (1 - distance)).clip(0, 255).astype(np.uint8)[..., None])
 
 
 def disguised(clip: Image, body: Floats, rng: np.random.Generator) -> Image:
     """The clip with that body, before a camera that is a little off, and perhaps dressed up."""
-    tall, up, tilt, wide, aside, lean = JITTER * rng.uniform(-1, 1, 6)
+    tall, up, tilt, wide, aside, lean = JITTER * _CAMERA * rng.uniform(-1, 1, 6)
     shift, width = body[..., None]
-    y = (_Y + shift - 0.5) * (1 + 0.015 * tall) + 0.5 + 0.0075 * up + 0.04 * tilt * _X
-    x = _X * np.exp(width + 0.02 * wide) + 0.011 * aside + 0.022 * lean * (_Y - 0.5)
+    y = (_Y + shift - 0.5) * (1 + tall) + 0.5 + up + tilt * _X
+    x = _X * np.exp(width + wide) + aside + lean * (_Y - 0.5)
     clip = _sample(clip, x, y)
     if rng.random() < COAT_SHARE:
         clip = with_coat(clip, rng)
