@@ -7,6 +7,7 @@ from gaitid.features.pose import Pose
 from gaitid.features.summary import fourier_fit
 from gaitid.preprocessing.cleanup import CleanWalk
 from gaitid.preprocessing.cycle import whole_cycles
+from gaitid.preprocessing.runs import CENTRE, SIZE
 
 _CONTOUR_ROWS = {
     "head": (0, CHIN),
@@ -17,20 +18,20 @@ _CONTOUR_ROWS = {
     "thighs": (HIP + 3, KNEE - 4),
     "knees": (KNEE - 4, KNEE + 4),
     "shins": (KNEE + 4, ANKLE - 3),
-    "feet": (ANKLE - 3, 64),
+    "feet": (ANKLE - 3, SIZE),
 }
 _STATISTICS = ("mean", "cos1", "sin1", "cos2", "sin2", "spread", "low", "high")
 
 
 def angle_features(walk: CleanWalk, pose: Pose) -> dict[str, float]:
     """Summarise each curve over the cycle. Lengths are fractions of the body's height."""
-    contour = (pose.right - pose.left) / 64
+    contour = (pose.right - pose.left) / SIZE
     curves = {f"{part}_angle": curve for part, curve in pose.angles.items()}
-    curves["width"] = (pose.right.max(1) - pose.left.min(1)) / 64
+    curves["width"] = (pose.right.max(1) - pose.left.min(1)) / SIZE
     for part, (top, bottom) in _CONTOUR_ROWS.items():
         curves[f"{part}_contour_width"] = contour[:, top:bottom].mean(1)
-    curves["centroid_x"] = (32.5 - pose.centroid[:, 0]) / 64
-    curves["centroid_y"] = pose.centroid[:, 1] / 64
+    curves["centroid_x"] = (CENTRE - pose.centroid[:, 0]) / SIZE
+    curves["centroid_y"] = pose.centroid[:, 1] / SIZE
 
     table = np.column_stack(list(curves.values()))
     cycles = table[whole_cycles(len(table), walk.cycle)]

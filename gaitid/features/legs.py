@@ -21,6 +21,7 @@ _KNEE_ROWS = slice(KNEE - 3, KNEE + 2)
 # share of their swing. Simulated walkers, whose legs follow motion capture, gave the figure.
 _HIP_BEHIND_KNEES = 0.45
 _SIDE_VIEW_SWING = 4.0  # pixels: with this much swing, one hip hides the other
+_MIN_FRAMES, _MIN_SWING = 10, 0.25  # pixels; with less, the knees do not tell where the hips are
 _THIGH_MARGIN = 0.5  # pixels
 
 
@@ -74,10 +75,12 @@ def _knees(spans: Ints) -> Floats:
     return np.column_stack([bridge(knee) for knee in knees.T])
 
 
-def _hips(knees: Floats) -> Floats:
+def _hips(knees: Floats) -> Floats | None:
     """The x of the two hips. Clothes hide them, so they are placed by how the knees swing."""
     nearest, widest = np.percentile((knees[:, 1] - knees[:, 0]) / 2, [10, 90])
     swing = widest - nearest
+    if len(knees) < _MIN_FRAMES or swing < _MIN_SWING:
+        return None
     side_by_side = nearest * max(1 - swing / _SIDE_VIEW_SWING, 0)
     return knees.mean() + _HIP_BEHIND_KNEES * swing + np.array([-side_by_side, side_by_side])
 
@@ -86,6 +89,8 @@ def _cut_out_thighs(spans: Ints, widths: Floats) -> None:
     """Keep what lies along the line from hip to knee. Beside it hangs a hem, a bag or a hand."""
     knees = _knees(spans)
     hips, rows = _hips(knees), slice(HIP, _KNEE_ROWS.start)
+    if hips is None:
+        return
     way_down = (np.arange(SIZE)[rows, None] - HIP) / (KNEE - 1 - HIP)
     axes = hips + (knees - hips)[:, None] * way_down
     reach = widths[rows, None] / 2 + _THIGH_MARGIN

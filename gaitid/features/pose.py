@@ -112,7 +112,8 @@ def measure_pose(frames: ArrayLike, skeleton: str = DEFAULT_SKELETON) -> Pose:
 
     A part's angle is the peak of its skeleton's Radon transform (Fathima et al. 2016). The thighs
     are cut out along the line from hip to knee, so that a coat or a bag does not turn them. The
-    hip is placed by the swing of the knees, so give a step or more.
+    hip is placed by the swing of the knees, so in a still pose or under ten frames the thighs are
+    taken as they look.
 
     Parameters
     ----------

@@ -31,6 +31,15 @@ def test_leg_angles_are_within_four_degrees(skeleton, condition):
     assert median_errors(walks, skeleton).max() < 4
 
 
+@pytest.mark.parametrize("repeats", [1, 30])
+def test_a_single_pose_has_its_thighs_as_they_look(repeats):
+    truth = synthetic_walk(40, frames=30)
+    frame = np.ptp(truth.thighs, axis=1).argmax()
+    angles = measure_pose(clean_walk(truth.frames).frames[[frame] * repeats]).angles
+    measured = angles["rear_thigh"][0], angles["front_thigh"][0]
+    assert measured == pytest.approx(np.sort(truth.thighs[frame]), abs=7)
+
+
 @pytest.mark.parametrize("condition", ["nm", "bg", "cl"])
 def test_lifelike_legs_are_within_five_degrees_in_any_clothes(condition):
     pytest.importorskip("anny")
