@@ -46,6 +46,11 @@ class Figure:
         columns = self.mask[: self.height // 2 + 1].sum(0, dtype=np.float32)
         return self.left + 0.5 + float(columns @ np.arange(self.width) / max(columns.sum(), 1))
 
+    @cached_property
+    def head_width(self) -> float:
+        """How far the top tenth of the outline spreads, in heights. A head gives about 0.13."""
+        return cv2.boundingRect(above(self.mask[: self.height // 10 + 1], 127))[2] / self.height
+
     def window(self, left: int = 0, top: int = 0) -> tuple[slice, slice]:
         """Where the mask lies in a picture whose corner is at `left` and `top`."""
         x, y = self.left - left, self.top - top

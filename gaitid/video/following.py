@@ -73,8 +73,16 @@ def settle(network: PoseNetwork, frame: Frame, guess: Square) -> Pose | None:
     return pose if sure else None
 
 
+def _stands(pose: Pose) -> bool:
+    return pose.crispness > _CRISP_TO_START and pose.figure.height > 1.5 * pose.figure.width
+
+
 def _unmistakable(pose: Pose) -> bool:
-    return pose.presence > _PRESENT_WITHOUT_MOTION and pose.crispness > _CRISP_WITHOUT_MOTION
+    return (
+        _stands(pose)
+        and pose.presence > _PRESENT_WITHOUT_MOTION
+        and pose.crispness > _CRISP_WITHOUT_MOTION
+    )
 
 
 def _alike(a: Square, b: Square) -> bool:
@@ -115,8 +123,8 @@ class _Scene:
         for follower in list(self.followers):
             change = motion.share_of(follower.pose.figure)
             follower.resting = change < _STILL
-            if follower.resting and follower.pose.crispness < _CRISP_TO_START:
-                self.followers.remove(follower)  # it has slid onto a wall
+            if follower.resting and not _stands(follower.pose):
+                self.followers.remove(follower)  # it has slid onto a wall or a table
         self.misses = [miss for miss in self.misses if miss[0] > time - _MEMORY_SECONDS]
 
         boxes = motion.boxes([*before.figures.values(), *now.figures.values()])

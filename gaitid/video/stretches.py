@@ -10,9 +10,9 @@ from gaitid.arrays import Floats, Image
 from gaitid.video.decoding import USUAL_RATE
 from gaitid.video.figures import Figure
 from gaitid.video.rhythm import Rhythm, find_rhythm, in_between, leg_differences
+from gaitid.video.tracking import MAX_MERGED, merged
 
 MIN_HEIGHT = 40  # pixels; below this, limbs are a pixel or two wide
-NOBODY_WALKS = "nobody walks: the legs do not step"
 _USUAL_STEP_SECONDS = 0.54
 _BELIEVABLE_STEP = (10.5, 20)  # frames; outside these, it is the file's clock that is wrong
 _NATIVE_RATES = (22, 32)  # frames a second that need no resampling
@@ -62,10 +62,11 @@ def _step(bouts: list[Image], expected: float) -> float | None:
             rhythms.append(overall)
             continue
         length = max(round(3 * expected), 12)
-        for start in range(0, max(len(frames) - length, 0) + 1, length // 3):
-            local = find_rhythm(frames[start : start + length], expected)
-            if local and local.depth > _CLEAR_RHYTHM / 2:
-                rhythms.append(local)
+        starts = range(0, max(len(frames) - length, 0) + 1, length // 3)
+        found = (find_rhythm(frames[start : start + length], expected) for start in starts)
+        faint = [one for one in found if one and one.depth > _CLEAR_RHYTHM / 2]
+        if len(faint) >= max(2, len(starts) / 5):  # a shuffle gives one by chance
+            rhythms += faint
     return float(np.median([rhythm.step for rhythm in rhythms])) if rhythms else None
 
 
@@ -116,13 +117,15 @@ def find_walking(track: list[Figure]) -> Walking:
     figures = [figure for figure in figures if figure.height >= MIN_HEIGHT]
     if len(figures) < enough:
         return Walking(fault=f"too small: under {MIN_HEIGHT} pixels tall")
+    if merged(figures).mean() > MAX_MERGED:
+        return Walking(fault="not alone: two people seem to share one outline")
     frames = np.array([figure.aligned(64) for figure in figures])
     bouts = _bouts(figures, frames, interval)
     step = _step([frames[bout] for bout in bouts], expected)
     too_short = "too short: fewer than two steps in full view"
     if step is None:
         brief = len(figures) < 3 * expected and bool(bouts)
-        return Walking(fault=too_short if brief else NOBODY_WALKS)
+        return Walking(fault=too_short if brief else "nobody walks: the legs do not step")
     stretches = []
     for bout in (figures[bout] for bout in bouts):
         if len(bout) >= _MIN_STEPS * step:

@@ -1,20 +1,44 @@
-"""From numbered figures to tracks, each of one person. Where that is in doubt, a track is cut."""
+"""From numbered figures to tracks, each of one person. Where that is in doubt, a track is cut.
+
+A segmenter may confuse people who touch, so a track holds only figures that touch nobody. It goes
+on after a crossing only if the path and the clothes both leave no doubt who is who.
+"""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import combinations, pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from gaitid.arrays import Bools, Floats
 from gaitid.video.figures import Figure, overlap
 
-_MAX_GAP_SECONDS = 0.35
+MAX_MERGED = 0.2  # a track with more of its figures merged holds two people throughout
+_MAX_GAP_SECONDS, _MAX_CROSSING_SECONDS = 0.35, 2.0
 _HIDDEN_SECONDS = 0.5  # someone who vanished behind another is taken to be there this long
+_MAX_EMPTY_FRAMES = 15
 _MAX_FIGURES = 1800  # a minute; bounds the memory
-_TOUCH = 0.02  # heights between two outlines
-_RIVAL = 0.45  # of a figure's height; anyone smaller cannot be mistaken for them
 _COMPARED = 6  # figures on each side of a possible change of person
-_OTHER_COLOURS, _OTHER_HEIGHT = 45, 1.3  # grey levels in any band; a ratio
-_LEAP = 0.5  # heights from one frame to the next
+_RIVAL = 0.45  # of a figure's height; anyone smaller cannot be mistaken for them
+_OTHER_HEIGHT = 1.3  # a ratio
+_SAME_COLOURS, _OTHER_COLOURS = 20, 45  # grey levels, in the band and channel that differ most
+# In heights:
+_TOUCH = 0.02  # between two outlines
+_LEAP = 0.5  # from one frame to the next
+_ON_PATH, _NEARBY = 0.35, 2.5
+_WIDEST_HEAD = 0.23
+
+
+@dataclass(eq=False)
+class _Run:
+    figures: list[Figure] = field(default_factory=list)
+    rivals: list[Floats] = field(default_factory=list)  # the colours of those near a crossing
+
+
+def _colours(figures: list[Figure]) -> Floats:
+    """The feet's band is left out: it is mostly ground."""
+    return np.median([figure.colours[:-1] for figure in figures], axis=0)
 
 
 def _touching(figures: dict[int, Figure]) -> Iterator[tuple[int, int]]:
@@ -27,52 +51,118 @@ def _touching(figures: dict[int, Figure]) -> Iterator[tuple[int, int]]:
                 yield b, a
 
 
-def _clear_runs(frames: Iterable[dict[int, Figure]]) -> Iterator[list[Figure]]:
-    """Each follower's figures while nobody touches them, given once the run has ended."""
-    runs: dict[int, list[Figure]] = {}
-    contacts: dict[tuple[int, int], float] = {}  # when each pair last touched
-    time, idle = 0.0, 0
-    for figures in frames:
-        time = next((figure.time for figure in figures.values()), time)
-        idle = 0 if figures else idle + 1
-        contacts = {
+def _continues(before: _Run, after: list[Figure]) -> bool:
+    """Is this where the path led, in the same clothes, and dressed unlike everyone else there?"""
+    recent, colours = before.figures[-2 * _COMPARED :], _colours(after)
+    times, places = zip(*[(one.time, (one.centre, one.top)) for one in recent], strict=True)
+    speed, start = np.polyfit(times, places, 1)
+    miss = np.hypot(*(start + speed * after[0].time - (after[0].centre, after[0].top)))
+    return bool(
+        after[0].time > times[-1]
+        and miss < _ON_PATH * recent[-1].height
+        and np.abs(colours - _colours(recent)).max() < _SAME_COLOURS
+        and all(np.abs(colours - rival).max() > _OTHER_COLOURS for rival in before.rivals)
+    )
+
+
+class _Runs:
+    """Each follower's figures since anyone last touched them, and runs that a crossing paused."""
+
+    def __init__(self) -> None:
+        self.open: dict[int, _Run] = {}
+        self.paused: list[_Run] = []
+        self.contacts: dict[tuple[int, int], float] = {}  # when each pair last touched
+
+    def advance(self, figures: dict[int, Figure], time: float) -> Iterator[list[Figure]]:
+        """Take one frame, and give the runs that have ended."""
+        self.contacts = {
             (a, b): last
-            for (a, b), last in contacts.items()
+            for (a, b), last in self.contacts.items()
             if b not in figures and time - last < _HIDDEN_SECONDS
         } | dict.fromkeys(_touching(figures), time)
-        crowded = {a for a, _ in contacts}
-        for number, run in list(runs.items()):
-            lost = time - run[-1].time > _MAX_GAP_SECONDS or idle > 15
-            if lost or number in crowded or len(run) == _MAX_FIGURES:
-                yield runs.pop(number)
+        crowded = {a for a, _ in self.contacts}
+        for number in crowded & self.open.keys():
+            self._note_rivals(number)
+        for number, run in list(self.open.items()):
+            lost = time - run.figures[-1].time > _MAX_GAP_SECONDS
+            if lost or number in crowded or len(run.figures) >= _MAX_FIGURES:
+                del self.open[number]
+                if run.rivals:
+                    self.paused.append(run)
+                else:
+                    yield run.figures
+        for run in list(self.paused):
+            if time - run.figures[-1].time > _MAX_CROSSING_SECONDS:
+                self.paused.remove(run)
+                yield run.figures
         for number in sorted(figures.keys() - crowded):
-            runs.setdefault(number, []).append(figures[number])
-    yield from runs.values()
+            run = self.open.setdefault(number, _Run())
+            run.figures.append(figures[number])
+            if len(run.figures) == _COMPARED:
+                self._resume(run)
+
+    def _note_rivals(self, number: int) -> None:
+        """A run may go on later only if all who touch it were seen apart, and so have colours."""
+        run, last = self.open[number], self.open[number].figures[-1]
+        if len(run.figures) >= _COMPARED and all(
+            b in self.open for a, b in self.contacts if a == number
+        ):
+            run.rivals = [
+                _colours(other.figures[-2 * _COMPARED :])
+                for other in (*self.open.values(), *self.paused)
+                if other is not run
+                and abs(other.figures[-1].centre - last.centre) < _NEARBY * last.height
+            ]
+
+    def _resume(self, run: _Run) -> None:
+        earlier = [one for one in self.paused if _continues(one, run.figures)]
+        if len(earlier) == 1:
+            self.paused.remove(earlier[0])
+            run.figures[:0] = earlier[0].figures
+
+    def close(self) -> list[list[Figure]]:
+        """End every run."""
+        ended = [run.figures for run in (*self.paused, *self.open.values())]
+        self.open, self.paused = {}, []
+        return ended
 
 
-def _changes(run: list[Figure]) -> list[int]:
+def _clear_runs(frames: Iterable[dict[int, Figure]]) -> Iterator[list[Figure]]:
+    runs, empty = _Runs(), 0
+    for figures in frames:
+        empty = 0 if figures else empty + 1
+        if figures:
+            yield from runs.advance(figures, next(iter(figures.values())).time)
+        elif empty == _MAX_EMPTY_FRAMES:
+            yield from runs.close()
+    yield from runs.close()
+
+
+def merged(figures: list[Figure]) -> Bools:
+    """Mark the outlines that seem to hold a second person, who was never found: two heads wide."""
+    widths = np.array([figure.head_width if figure.whole else 0.0 for figure in figures])
+    usual = np.quantile(widths[widths > 0], 0.25) if widths.any() else 0.0
+    return widths > np.clip(1.45 * usual, _WIDEST_HEAD, 1.4 * _WIDEST_HEAD)
+
+
+def _changes(run: list[Figure]) -> set[int]:
     """Where a run leaps, or its clothes or height change at once: it may have changed person."""
-    leaps = [
+    changes = {
         n + 1
         for n, (a, b) in enumerate(pairwise(run))
         if abs(a.centre - b.centre) > _LEAP * max(a.height, b.height)
-    ]
+        and b.time - a.time < _MAX_GAP_SECONDS
+    }
     whole = [n for n, figure in enumerate(run) if figure.whole]
-    if len(whole) < 2 * _COMPARED:
-        return leaps
-    # Scaled so that a step of 1 is a change. The feet's band is left out: it is mostly ground.
-    looks = np.array(
-        [
-            [
-                *run[n].colours[:-1].ravel() / _OTHER_COLOURS,
-                np.emath.logn(_OTHER_HEIGHT, run[n].height),
-            ]
-            for n in whole
-        ]
-    )
-    usual = np.median(np.lib.stride_tricks.sliding_window_view(looks, _COMPARED, axis=0), axis=2)
-    steps = np.abs(usual[_COMPARED:] - usual[:-_COMPARED]).max(1)
-    return sorted({*leaps, *(whole[n + _COMPARED] for n in np.flatnonzero(steps > 1))})
+    if len(whole) >= 2 * _COMPARED:
+        # Scaled so that a step of 1 is a change.
+        colours = np.array([run[n].colours[:-1].ravel() for n in whole]) / _OTHER_COLOURS
+        sizes = np.log([run[n].height for n in whole]) / np.log(_OTHER_HEIGHT)
+        windows = sliding_window_view(np.column_stack([colours, sizes]), _COMPARED, axis=0)
+        usual = np.median(windows, axis=2)
+        steps = np.abs(usual[_COMPARED:] - usual[:-_COMPARED]).max(1)
+        changes |= {whole[n + _COMPARED] for n in np.flatnonzero(steps > 1)}
+    return changes
 
 
 def find_tracks(frames: Iterable[dict[int, Figure]]) -> Iterator[list[Figure]]:
@@ -81,9 +171,15 @@ def find_tracks(frames: Iterable[dict[int, Figure]]) -> Iterator[list[Figure]]:
     Parameters
     ----------
     frames
-        Each frame's figures, by a number that a segmenter keeps with each person. The
-        segmenter may confuse people who touch, so tracks hold only figures that touch nobody.
+        Each frame's figures, by a number that the segmenter tries to keep with each person.
     """
     for run in _clear_runs(frames):
-        for start, end in pairwise([0, *_changes(run), len(run)]):
-            yield run[start:end]
+        doubtful = merged(run)
+        if doubtful.mean() > MAX_MERGED:
+            yield run  # whole, so that it is refused with its reason
+            continue
+        lasting = np.flatnonzero(doubtful[:-2] & doubtful[1:-1] & doubtful[2:])
+        cuts = sorted({0, len(run), *_changes(run), *(lasting + 1).tolist()})
+        for start, end in pairwise(cuts):
+            if track := [run[n] for n in range(start, end) if not doubtful[n]]:
+                yield track
