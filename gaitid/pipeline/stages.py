@@ -58,11 +58,11 @@ class Stages:
             raise GaitError(f"--background {settings.background} does not exist; check the path")
 
     def _walk_key(self, recording: Recording) -> str:
-        code = code_version("datasets", "preprocessing")
+        code = code_version("video", "datasets", "preprocessing")
         if recording.source.kind == "video" and self.walks.folder:
             from gaitid.video.segmenters import resolve
 
-            code += code_version("video") + resolve(self.settings.segmenter)
+            code += resolve(self.settings.segmenter)
         return cache_key(recording.digest, code, *self.settings.cleanup, self.energy_images)
 
     def _owner(self, walk: Walk) -> Owner:

@@ -21,6 +21,7 @@ _COLOURS = {
     "unusable": (170, 170, 170),
     "usable": (0, 200, 80),
 }
+_BOX_SECONDS = 0.12
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -49,7 +50,8 @@ def _labelled(clip: Clip, labels: Sequence[Label]) -> Iterator[Frame]:
             if numbers[0] <= frame.number <= numbers[-1]:
                 # A fast clip is not analysed at every frame, so a box stays until the next.
                 latest = bisect_right(numbers, frame.number) - 1
-                _draw(frame.image, label, label.boxes[latest, 1:].tolist())
+                if frame.number - numbers[latest] < max(_BOX_SECONDS * clip.rate, 1):
+                    _draw(frame.image, label, label.boxes[latest, 1:].tolist())
         yield frame
 
 

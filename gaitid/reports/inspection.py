@@ -19,6 +19,7 @@ from gaitid.outputs import prepare_file
 from gaitid.pipeline.batch import open_dataset
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.stages import Stages
+from gaitid.preprocessing.alignment import align
 from gaitid.preprocessing.cleanup import CleanWalk, clean_masks
 from gaitid.preprocessing.cycle import whole_cycles
 from gaitid.preprocessing.energy import frame_difference_energy_images
@@ -152,6 +153,7 @@ def inspect_walk(
     if others:
         raise GaitError(f"{path} holds {len(dataset.walks)} walks; give one, such as {labels.path}")
     masks = _chosen_masks(Stages(settings).recording(labels), track)
+    source = align(masks())  # before any resampling
     plain = clean_masks(masks(), repair=False, erosion=0)
     walk = clean_masks(masks(), *settings.cleanup)
     pose = measure_pose(walk.frames, settings.skeleton)
@@ -167,7 +169,8 @@ def inspect_walk(
                 canvas.add_subplot(grid[row, n], xticks=[], yticks=[], title="" if row else stage)
                 for n, stage in enumerate(_STAGES)
             ]
-            raw = next(islice(masks(), walk.numbers[frame], None))
+            number = source.numbers[source.fingerprints == walk.fingerprints[frame]][0]
+            raw = next(islice(masks(), number, None))
             _draw_stages(panels, raw, plain, walk, frame)
             _draw_skeleton(panels[-1], walk, pose, frame)
         _draw_curves(canvas.add_subplot(grid[-1, :5]), walk, pose)

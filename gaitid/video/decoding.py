@@ -141,7 +141,7 @@ class Clip:
         short_side
             Shrink pictures until their shorter side has at most this many pixels.
         max_rate
-            Skip frames that come sooner than 1 / `max_rate` seconds after the last.
+            Skip frames, so that no more than this many come in a second.
         """
         scale = self.scale_for(short_side)
         width, height = (max(round(side * scale), 1) for side in self._stored_size)
@@ -149,8 +149,8 @@ class Clip:
         time, due = 0.0, 0.0
         with opened(self.path) as container:
             for number, (time, frame) in enumerate(self._with_times(_decoded(container))):
-                if time >= due:
-                    due = time + 1 / max_rate if max_rate else 0.0
+                if time >= due - 1e-6:
+                    due = max(due + 1 / max_rate, time + 0.5 / max_rate) if max_rate else 0.0
                     if scale < _SHRINK_AT_ONCE:
                         yield Frame(number, time, convert(frame).view)
                     else:

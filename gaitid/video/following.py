@@ -19,7 +19,8 @@ from gaitid.video.pose import Pose, PoseNetwork, Square
 SEARCH_SECONDS = 0.24  # between searches for newcomers
 _WIDE_SEARCH_SECONDS = 1.0  # between runs of the detector on the whole picture
 _MEMORY_SECONDS = 1.5  # how far back a newcomer is followed, and how long a miss is remembered
-_BOXES_IN_A_SEARCH = 4
+_PATIENCE_SECONDS = 0.15
+_BOXES_IN_A_SEARCH, _MISSES_A_PERSON = 4, 4
 _SAME_PERSON = 0.6  # overlap of two masks
 _STILL, _MOVING = 0.004, 0.03  # shares of a figure's box that changed between searches
 # The network sees a person in much that is none, but then its outline is vague.
@@ -41,7 +42,7 @@ class _Follower:
     resting: bool = False
 
     def advance(self, network: PoseNetwork, frame: Frame) -> bool:
-        """Find the person in a later or earlier frame. False if they are lost."""
+        """Look for the person in a later or earlier frame, and say if they were found."""
         last, seconds = self.pose.square, frame.time - self.pose.figure.time
         if self.resting:
             figure = replace(self.pose.figure, frame=frame.number, time=frame.time)
@@ -57,6 +58,10 @@ class _Follower:
         side = 0.5 * (pose.square.side + last.side)  # steadier than either
         self.pose = pose._replace(square=pose.square._replace(side=side))
         return True
+
+    def is_lost(self, frame: Frame) -> bool:
+        """The network misses someone in plain view now and then, so a few frames are forgiven."""
+        return abs(frame.time - self.pose.figure.time) > _PATIENCE_SECONDS
 
 
 def square_on(box: Box, times: float = 1.35) -> Square:
@@ -112,6 +117,8 @@ class _Scene:
                 if not _is_among(figure, now.figures.values(), 0.8):
                     self.followers.append(follower)
                 now.figures[follower.number] = figure
+            elif not follower.is_lost(frame):
+                self.followers.append(follower)
         if self.searched is None:
             self.searched = now
         elif frame.time >= self.searched.frame.time + SEARCH_SECONDS - 0.01:
@@ -133,6 +140,8 @@ class _Scene:
                 # What moved may be only the legs, or several people.
                 for square in self.network.detect(now.frame.image, square_on(box, 2.5)):
                     self._try(square, motion)
+            if len(self.misses) > _MISSES_A_PERSON * max(len(self.followers), 1):
+                break  # leaves in the wind, or a camera on the move, must not take all the time
         if (boxes or self.followers) and time >= self.wide_search_due:
             self.wide_search_due = time + _WIDE_SEARCH_SECONDS
             rows, columns = now.frame.image.shape[:2]
@@ -168,10 +177,13 @@ class _Scene:
         past, traced = replace(follower), [self.moments[-1]]
         for moment in list(self.moments)[-2::-1]:
             if not past.advance(self.network, moment.frame):
-                return
+                if past.is_lost(moment.frame):
+                    return
+                continue
             figure = past.pose.figure
             met = [n for n, other in moment.figures.items() if overlap(figure, other) > 0.8]
-            if met and not any(met[0] in later.figures for later in traced):
+            followed = {one.number for one in self.followers}.union(*(m.figures for m in traced))
+            if met and met[0] not in followed:
                 # Lost a moment ago and found again: it is the same track.
                 for later in traced:
                     later.figures[met[0]] = later.figures.pop(follower.number)

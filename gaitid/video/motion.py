@@ -84,7 +84,7 @@ class Motion:
         return np.count_nonzero(pixels) / max(pixels.size, 1)
 
     def boxes(self, known: list[Figure]) -> list[Box]:
-        """Moving things that may be people, largest first, apart from those already `known`."""
+        """Moving things that may be people, tall ones first, apart from those already `known`."""
         mask = self.mask.copy()
         for figure in known:
             margin = 0.1 * figure.height
@@ -99,5 +99,5 @@ class Motion:
         outlines, _ = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         boxes = [Box(*cv2.boundingRect(outline)) for outline in outlines]
         boxes = [box for box in boxes if max(box.width, box.height) >= max(least, 12)]
-        boxes.sort(key=lambda box: -box.width * box.height)
+        boxes.sort(key=lambda box: -box.height * min(box.height / box.width, 2))
         return [Box(*(length / self.scale for length in box)) for box in boxes]

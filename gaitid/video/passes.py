@@ -67,7 +67,7 @@ def read_passes(
     - `boxes`: (frames, 5), each a frame's number, left, top, width and height in pixels.
     - `colours`: (4, 3), the RGB of four bands from head to foot. `light`: the scene's grey.
     - `view`: degrees from the front, -90 to 90, or None. Only the network tells it.
-    - `segmenter`: `network`, `background` or `masks`.
+    - `segmenter`: `network` or `background`, or `masks` or `drawn` for clips of those.
     """
     clip, number = Clip(path), 0
     for source in segment(clip, segmenter, background):

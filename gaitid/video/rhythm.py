@@ -13,9 +13,8 @@ from gaitid.arrays import Floats, Image
 USUAL_STEP = 13.0  # frames, at 25 a second
 _LEGS = np.s_[:, 36:, 8:56]
 _LONGEST_LAG = 160  # frames; a step in slow motion at 240 a second takes about 130
-_FAINT_DIP, _SHALLOW_DIP, _DEEP_DIP = 0.05, 0.28, 0.55
-_SMALL_SWING, _WIDE_SWING = 1.4, 2.3  # pixels of leg spread
-_FRONTAL_CHANGE = 0.25
+_FAINT_DIP, _SHALLOW_DIP = 0.05, 0.28
+_STRIDE_FROM_THE_FRONT, _STRIDE_FROM_THE_SIDE = 22, 31  # pixels, up to 36 and from 72 degrees
 
 
 class Rhythm(NamedTuple):
@@ -46,14 +45,11 @@ def _dips(curve: Floats) -> list[Rhythm]:
     return dips
 
 
-def _swing(frames: Image, period: float) -> float:
-    """How much more the legs open and close once in `period` frames than twice, in pixels."""
-    columns, x = frames[:, 46:].sum(1, dtype=np.float32), np.arange(64)
-    columns /= columns.sum(1, keepdims=True).clip(1)
-    spread = np.sqrt((columns @ x**2 - (columns @ x) ** 2).clip(0))
-    waves = np.exp(2j * np.pi * np.outer([1, 2], np.arange(len(frames))) / period)
-    once, twice = 2 * np.abs(waves @ (spread - spread.mean())) / len(frames)
-    return float(once - twice)
+def _stride(frames: Image) -> float:
+    """Pixels that the shins and feet span when they are far apart."""
+    legs = frames[:, 46:].max(1) > 127
+    spans = legs.shape[1] - legs[:, ::-1].argmax(1) - legs.argmax(1)
+    return float(np.sort(spans * legs.any(1))[len(spans) * 9 // 10])
 
 
 def find_rhythm(frames: Image, expected_step: float = USUAL_STEP) -> Rhythm | None:
@@ -73,9 +69,10 @@ def find_rhythm(frames: Image, expected_step: float = USUAL_STEP) -> Rhythm | No
     -------
     None if nothing repeats.
     """
-    differences = leg_differences(frames)
-    lags = range(min(_LONGEST_LAG, len(frames) - 3) + 1)
-    curve = np.array([differences.diagonal(lag).mean() for lag in lags])
+    order = np.arange(len(frames))
+    lags = np.abs(order[:, None] - order).ravel()
+    curve = np.bincount(lags, leg_differences(frames).ravel()) / np.bincount(lags)
+    curve = curve[:-2][:_LONGEST_LAG]  # the last lags have too few pairs
     dips = _dips(curve) if len(curve) > 3 else []
     if not dips:
         return None
@@ -86,10 +83,10 @@ def find_rhythm(frames: Image, expected_step: float = USUAL_STEP) -> Rhythm | No
         and depth < min(0.6 * later[0].depth, _SHALLOW_DIP)
     ):
         return Rhythm(later[0].step / 2, later[0].depth)  # the two steps differ, seen at a slant
-    swing, frontal = _swing(frames, lag), curve[: int(lag)].max() < _FRONTAL_CHANGE
-    if swing > _WIDE_SWING:
+    stride = _stride(frames)
+    if stride >= _STRIDE_FROM_THE_SIDE:
         readings = [lag]
-    elif swing < _SMALL_SWING and depth > (_SHALLOW_DIP if frontal else _DEEP_DIP):
+    elif stride <= _STRIDE_FROM_THE_FRONT and depth > _SHALLOW_DIP and len(frames) > 2.5 * lag:
         readings = [lag / 2]
     else:
         readings = [lag, lag / 2]

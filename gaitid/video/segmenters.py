@@ -1,5 +1,6 @@
 """Choose how a clip's people are cut out, and run that."""
 
+import math
 import os
 from collections.abc import Iterator
 from functools import cache
@@ -21,7 +22,10 @@ from gaitid.video.weights import load_weights
 
 _NETWORK_SIDE = 720  # pixels at which clips are analysed, at most
 _SUBTRACTION_SIDE = 360  # subtraction works on every pixel, so more would only cost time
-_MAX_RATE = 40  # frames a second; 50 is thinned to 25, and 60 to 30
+_MAX_RATE = 32  # frames a second; 50 is thinned to 25, and 60 to 30
+# The network takes 8 ms a frame. It sees every frame up to the first rate, and beyond that only
+# the second rate's worth. Masks for the others are made in between.
+_FULL_NETWORK_RATE, _THINNED_NETWORK_RATE = 26, 20
 _MAX_THREADS = 2
 
 
@@ -29,7 +33,7 @@ class Segmented(NamedTuple):
     """Figures, and how the pictures that they were found in differ from the clip."""
 
     figures: Iterator[dict[int, Figure]]  # for each frame, by a number that stays with the person
-    segmenter: str  # network, background or masks
+    segmenter: str  # network or background; masks or drawn where the setting plays no part
     scale: float
     quarter_turns: int  # counter-clockwise
 
@@ -82,7 +86,8 @@ def segment(clip: Clip, segmenter: str, background: Path | None) -> Iterator[Seg
     -------
     One part, or two if it becomes clear only late that the clip lies on its side.
     """
-    kind, turns, frames = survey(clip.frames(_NETWORK_SIDE, _MAX_RATE))
+    rate: float = _FULL_NETWORK_RATE if clip.rate <= _FULL_NETWORK_RATE else _THINNED_NETWORK_RATE
+    kind, turns, frames = survey(clip.frames(_NETWORK_SIDE, rate))
     if kind == "filmed" and not background and resolve(segmenter) == "network":
         network, scale = _network(), clip.scale_for(_NETWORK_SIDE)
         for turns, part in groupby(upright(frames, network), lambda frame: frame.quarter_turns):
@@ -91,11 +96,11 @@ def segment(clip: Clip, segmenter: str, background: Path | None) -> Iterator[Seg
     from gaitid.video.linking import link  # SciPy's optimisers are slow to import
 
     side = _NETWORK_SIDE if kind == "masks" else _SUBTRACTION_SIDE
-    frames = (frame.turned(turns) for frame in clip.frames(side, _MAX_RATE))
+    rate = _MAX_RATE if clip.rate <= _MAX_RATE else clip.rate / math.ceil(clip.rate / _MAX_RATE)
+    frames = (frame.turned(turns) for frame in clip.frames(side, rate))
     if kind == "masks":
         yield Segmented(link(map(mask_figures, frames)), "masks", clip.scale_for(side), turns)
     else:
         empty_scene = _empty_scene(background, clip, turns) if background else None
-        yield Segmented(
-            link(subtract(frames, empty_scene)), "background", clip.scale_for(side), turns
-        )
+        name = "drawn" if kind == "drawn" else "background"
+        yield Segmented(link(subtract(frames, empty_scene)), name, clip.scale_for(side), turns)

@@ -9,7 +9,7 @@ import numpy as np
 from gaitid.arrays import Floats, Image
 from gaitid.video.decoding import USUAL_RATE
 from gaitid.video.figures import Figure
-from gaitid.video.rhythm import Rhythm, find_rhythm, in_between, leg_differences
+from gaitid.video.rhythm import find_rhythm, in_between, leg_differences
 from gaitid.video.tracking import MAX_MERGED, merged
 
 MIN_HEIGHT = 40  # pixels; below this, limbs are a pixel or two wide
@@ -17,8 +17,9 @@ _USUAL_STEP_SECONDS = 0.54
 _BELIEVABLE_STEP = (10.5, 20)  # frames; outside these, it is the file's clock that is wrong
 _NATIVE_RATES = (22, 32)  # frames a second that need no resampling
 _STILL_LEGS = 0.025  # mean leg difference within half a second; from the front, walking gives 0.05
-_CLEAR_RHYTHM = 0.25
-_MIN_STEPS, _MIN_STEPS_IN_A_TURN = 1.4, 2.0
+_CLEAR_RHYTHM, _FAINT_RHYTHM = 0.25, 0.12
+_TRAVEL, _APPROACH = 0.35, 1.18  # heights across the picture; a ratio of heights
+_MIN_STEPS, _MIN_STEPS_IN_A_TURN, _MIN_STEPS_IN_PLACE = 1.4, 2.0, 3.5
 _ONE_VIEW = 45  # degrees
 _MAX_GAP_STEPS = 0.5
 
@@ -33,7 +34,9 @@ class Walking:
 
 
 def _interval(figures: list[Figure]) -> float:
-    return float(np.median(np.diff([figure.time for figure in figures])))
+    """Mean seconds between figures, gaps apart."""
+    intervals = np.diff([figure.time for figure in figures])
+    return float(intervals[intervals < 2.5 * np.median(intervals)].mean())
 
 
 def _smoothed(values: Floats, count: float) -> Floats:
@@ -53,21 +56,35 @@ def _bouts(figures: list[Figure], frames: Image, interval: float) -> list[slice]
     return [slice(part[0], part[-1] + 1) for part in parts if len(part)]
 
 
-def _step(bouts: list[Image], expected: float) -> float | None:
-    """Frames in a step. Someone who turns never looks the same again, but over a short way."""
-    rhythms: list[Rhythm] = []
-    for frames in bouts:
-        overall = find_rhythm(frames, expected)
-        if overall and overall.depth > _CLEAR_RHYTHM:
-            rhythms.append(overall)
-            continue
+def _travels(figures: list[Figure]) -> bool:
+    """Across the picture, or toward or away from the camera."""
+    heights = _smoothed(np.array([figure.height for figure in figures]), 5)
+    across = np.ptp([figure.centre for figure in figures]) / np.median(heights)
+    return bool(across > _TRAVEL or heights.max() > _APPROACH * heights.min())
+
+
+def _step(figures: list[Figure], frames: Image, expected: float) -> float | None:
+    """Frames in a step, or None if this bout is no walk.
+
+    A shuffle repeats once or twice by chance. So whoever stays in one place in the picture, as
+    before a following camera, must keep it up for longer.
+    """
+    overall = find_rhythm(frames, expected)
+    if overall and overall.depth > _CLEAR_RHYTHM:
+        steps, windows = [overall.step], 1
+    else:
+        # Someone who turns never looks the same again, but over a short way.
         length = max(round(3 * expected), 12)
         starts = range(0, max(len(frames) - length, 0) + 1, length // 3)
         found = (find_rhythm(frames[start : start + length], expected) for start in starts)
-        faint = [one for one in found if one and one.depth > _CLEAR_RHYTHM / 2]
-        if len(faint) >= max(2, len(starts) / 5):  # a shuffle gives one by chance
-            rhythms += faint
-    return float(np.median([rhythm.step for rhythm in rhythms])) if rhythms else None
+        steps, windows = (
+            [one.step for one in found if one and one.depth > _FAINT_RHYTHM],
+            len(starts),
+        )
+    if len(steps) < windows / 5:
+        return None
+    step = float(np.median(steps))
+    return step if _travels(figures) or len(frames) > _MIN_STEPS_IN_PLACE * step else None
 
 
 def views_of(figures: list[Figure]) -> Floats:
@@ -121,13 +138,18 @@ def find_walking(track: list[Figure]) -> Walking:
         return Walking(fault="not alone: two people seem to share one outline")
     frames = np.array([figure.aligned(64) for figure in figures])
     bouts = _bouts(figures, frames, interval)
-    step = _step([frames[bout] for bout in bouts], expected)
+    steps = [_step(figures[bout], frames[bout], expected) for bout in bouts]
     too_short = "too short: fewer than two steps in full view"
-    if step is None:
-        brief = len(figures) < 3 * expected and bool(bouts)
-        return Walking(fault=too_short if brief else "nobody walks: the legs do not step")
+    if not any(steps):
+        moving = sum(bout.stop - bout.start for bout in bouts)
+        if moving < len(figures) / 2:
+            return Walking(fault="nobody walks: the legs do not step")
+        brief = moving < 3 * expected * len(bouts)
+        return Walking(fault=too_short if brief else "no steady gait: the steps do not repeat")
+    walked = [(figures[bout], step) for bout, step in zip(bouts, steps, strict=True) if step]
+    step = max(walked, key=lambda pair: len(pair[0]))[1]
     stretches = []
-    for bout in (figures[bout] for bout in bouts):
+    for bout, _ in walked:
         if len(bout) >= _MIN_STEPS * step:
             cuts = _reversals(bout) if bout[0].heading is None else _view_changes(bout, step)
             stretches += [bout[a:b] for a, b in pairwise([0, *cuts, len(bout)])]
@@ -147,11 +169,11 @@ def _between(first: Figure, second: Figure, share: float) -> Figure:
 
 def evenly_paced(figures: list[Figure], step_seconds: float) -> list[Figure]:
     """Resample a stretch to about 25 frames a true second, whatever the file's rate or clock."""
-    interval = _interval(figures)
+    times = [figure.time for figure in figures]
+    interval = float(np.quantile(np.diff(times), 0.25))  # the file's, if some frames were skipped
     if not _NATIVE_RATES[0] <= 1 / interval <= _NATIVE_RATES[1]:
         interval = 1 / USUAL_RATE
     interval = step_seconds / float(np.clip(step_seconds / interval, *_BELIEVABLE_STEP))
-    times = [figure.time for figure in figures]
     wanted = np.arange(times[0], times[-1] + interval / 2, interval)
     paced = []
     for time, place in zip(wanted, np.interp(wanted, times, range(len(times))), strict=True):

@@ -20,7 +20,7 @@ from gaitid.video.subtraction import is_mask, mask_levels
 Kind = Literal["masks", "drawn", "filmed"]
 _LEAD_SECONDS, _SURVEY_SECONDS = 1.5, 2.0  # kept from before the first motion, and after it
 _SAMPLES, _SAMPLE_SIDE = 10, 240
-_FLAT_LEVELS, _FLAT_SHARE = 5, 0.92
+_FLAT_LEVELS, _FLAT_SHARE = 2.5, 0.8
 _CLEAR_OUTLINE = 0.7  # crispness
 _VOTES_TO_KEEP, _VOTES_TO_TURN = 2, 3
 
@@ -109,7 +109,7 @@ def survey(frames: Iterator[Frame]) -> Survey:
         masks = [foreground(one, background)[0] for one in samples]
     blobs = {n: blob for n, mask in enumerate(masks) if (blob := _largest_blob(mask)) is not None}
     flat = [_is_flat(samples[n], blob) for n, blob in blobs.items()]
-    if kind == "filmed" and sum(flat) >= max(3, 0.7 * len(flat)):
+    if kind == "filmed" and sum(flat) >= max(3, 0.6 * len(flat)):
         kind = "drawn"
     turns = _turns_of_blobs(list(blobs.values()))
     return Survey(kind, turns, chain(_draining(held), frames))
@@ -121,8 +121,8 @@ def _draining(frames: deque[Frame]) -> Iterator[Frame]:
 
 
 def _score(pose: Pose | None) -> float:
-    """How much a pose looks like someone standing upright, in full view. 0 for not at all."""
-    if pose is None or not pose.figure.whole or pose.figure.height < 1.4 * pose.figure.width:
+    """How much a pose looks like someone standing upright. 0 for not at all."""
+    if pose is None or pose.figure.height < 1.4 * pose.figure.width:
         return 0.0
     return pose.crispness if pose.crispness > _CLEAR_OUTLINE else 0.0
 

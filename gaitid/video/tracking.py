@@ -27,7 +27,7 @@ _SAME_COLOURS, _OTHER_COLOURS = 20, 45  # grey levels, in the band and channel t
 _TOUCH = 0.02  # between two outlines
 _LEAP = 0.5  # from one frame to the next
 _ON_PATH, _NEARBY = 0.35, 2.5
-_WIDEST_HEAD = 0.23
+_WIDEST_HEAD = 0.21
 
 
 @dataclass(eq=False)
@@ -142,7 +142,13 @@ def merged(figures: list[Figure]) -> Bools:
     """Mark the outlines that seem to hold a second person, who was never found: two heads wide."""
     widths = np.array([figure.head_width if figure.whole else 0.0 for figure in figures])
     usual = np.quantile(widths[widths > 0], 0.25) if widths.any() else 0.0
-    return widths > np.clip(1.45 * usual, _WIDEST_HEAD, 1.4 * _WIDEST_HEAD)
+    return widths > np.clip(1.45 * usual, _WIDEST_HEAD, 1.5 * _WIDEST_HEAD)
+
+
+def _steps(values: Floats) -> Floats:
+    """At each place, how far the median of the next few rows lies from that of the last few."""
+    usual = np.median(sliding_window_view(values, _COMPARED, axis=0), axis=-1)
+    return np.abs(usual[_COMPARED:] - usual[:-_COMPARED])
 
 
 def _changes(run: list[Figure]) -> set[int]:
@@ -155,13 +161,17 @@ def _changes(run: list[Figure]) -> set[int]:
     }
     whole = [n for n, figure in enumerate(run) if figure.whole]
     if len(whole) >= 2 * _COMPARED:
-        # Scaled so that a step of 1 is a change.
-        colours = np.array([run[n].colours[:-1].ravel() for n in whole]) / _OTHER_COLOURS
-        sizes = np.log([run[n].height for n in whole]) / np.log(_OTHER_HEIGHT)
-        windows = sliding_window_view(np.column_stack([colours, sizes]), _COMPARED, axis=0)
-        usual = np.median(windows, axis=2)
-        steps = np.abs(usual[_COMPARED:] - usual[:-_COMPARED]).max(1)
-        changes |= {whole[n + _COMPARED] for n in np.flatnonzero(steps > 1)}
+        seen = [run[n] for n in whole]
+        colours = np.array([figure.colours[:-1] for figure in seen])
+        lights = np.array([figure.light + 1 for figure in seen])
+        relit = colours * (lights.mean() / lights)[:, None, None]  # as if the exposure were steady
+        bands = np.minimum(_steps(colours), _steps(relit)).max(2)
+        changed = (
+            (bands.mean(1) > _OTHER_COLOURS)
+            | (bands.max(1) > 2 * _OTHER_COLOURS)
+            | (_steps(np.log([figure.height for figure in seen])) > np.log(_OTHER_HEIGHT))
+        )
+        changes |= {whole[n + _COMPARED] for n in np.flatnonzero(changed)}
     return changes
 
 

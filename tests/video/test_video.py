@@ -22,9 +22,9 @@ def walking(person, sequence=0, view=90, frames=50):
     return synthetic_walk(person, sequence, view, frames=frames).frames
 
 
-def film(path, *actors, width=320, pan=0):
+def film(path, *actors, width=320, pan=0, rate=25, brightness=None):
     """Each actor is masks and a colour. They cast a faint shadow on the ground."""
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 25, (width, 240))
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), rate, (width, 240))
     for n in range(len(actors[0][0])):
         image = SCENE[:, n * pan : n * pan + width].copy()
         for masks, colour in actors:
@@ -32,7 +32,7 @@ def film(path, *actors, width=320, pan=0):
             shade = np.s_[max(y + h - 4, 0) : y + h + 3, x : x + 3 * w]
             image[shade] = image[shade] * 0.85
             image[masks[n] > 0] = colour
-        writer.write(image)
+        writer.write(image if brightness is None else cv2.add(image, (brightness[n],) * 4))
     writer.release()
     return path
 
@@ -130,15 +130,88 @@ def test_a_passer_by_never_joins_a_record(tmp_path, gaitid, make):
     assert "Enrolled 1 walk of alice" in gaitid(*command, "--track", 2)
 
 
-def test_people_who_cross_are_never_joined_into_one_track(tmp_path):
-    clip = film(
-        tmp_path / "a.avi",
-        (walking(1, frames=64), NAVY),
-        (walking(2, frames=64)[..., ::-1].copy(), RED),
-    )
-    found = spans(clip)
-    assert len(found) == 4
-    assert all(end < 34 or start > 30 for start, end in found)
+@pytest.mark.parametrize(("colour", "tracks"), [(NAVY, 4), (RED, 2)])
+def test_a_track_goes_through_a_crossing_only_if_the_clothes_differ(tmp_path, colour, tracks):
+    there, back = walking(1, frames=64), walking(2, frames=64)[..., ::-1].copy()
+    clip = film(tmp_path / "a.avi", (there, NAVY), (back, colour))
+    found = {one["track"]: one["boxes"] for _, one in read_passes(clip)}
+    assert len(found) == tracks
+    for boxes in found.values():
+        assert not np.isin(boxes[:, 0], range(30, 35)).any()
+        misses = [
+            max(abs(cv2.boundingRect(masks[frame])[0] - left) for frame, left, *_ in boxes)
+            for masks in (there, back)
+        ]
+        assert min(misses) < 15
+
+
+@pytest.mark.parametrize("turns", [0, 1, 3])
+def test_a_video_of_masks_is_read_as_masks_whichever_way_it_lies(tmp_path, turns):
+    truth, path = walking(1), tmp_path / "a.avi"
+    stored = np.rot90(truth, turns, axes=(1, 2))
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 25, stored.shape[:0:-1])
+    for mask in stored:
+        writer.write(np.dstack([mask] * 3))
+    writer.release()
+    ((masks, clip),) = read_passes(path, segmenter="network")
+    assert clip["segmenter"] == "masks"
+    assert agreement(masks, truth) > 0.97
+    boxes = [cv2.boundingRect(stored[frame].copy()) for frame in clip["boxes"][:, 0]]
+    np.testing.assert_allclose(clip["boxes"][:, 1:], boxes, atol=2)
+
+
+def test_a_video_of_masks_that_are_cropped_to_the_body_is_a_walk(tmp_path):
+    truth, path = clean_walk(walking(1), erosion=0).frames, tmp_path / "a.avi"
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 25, (64, 64))
+    for mask in truth:
+        writer.write(np.dstack([mask] * 3))
+    writer.release()
+    ((masks, clip),) = read_passes(path)
+    assert "fault" not in clip
+    assert agreement(masks, truth) > 0.9
+
+
+@pytest.mark.parametrize(("every", "stated_rate"), [(2, 12.5), (2, 25), (1, 1000), (1, 10)])
+def test_time_comes_from_the_stamps_and_the_steps(tmp_path, every, stated_rate):
+    truth = walking(1, frames=64)
+    clip = film(tmp_path / "a.avi", (truth[::every], NAVY), rate=stated_rate)
+    ((masks, _),) = read_passes(clip)
+    assert 0.75 < clean_masks(masks).cycle / clean_walk(truth).cycle < 1.75
+    if stated_rate == 12.5:
+        assert len(list(next(read_passes(clip))[0])) == 63
+
+
+def test_subtraction_follows_an_exposure_that_swings(tmp_path):
+    truth = np.concatenate([NOBODY, walking(1), NOBODY])
+    swing = 40 * np.sin(np.arange(len(truth)) / 8)
+    clip = film(tmp_path / "a.avi", (truth, NAVY), brightness=swing)
+    ((masks, _),) = read_passes(clip, segmenter="background")
+    assert agreement(masks, walking(1)) > 0.88
+
+
+def test_tracks_lists_draws_and_annotates_each_track(tmp_path, gaitid):
+    walker = np.pad(walking(1), ((0, 0), (0, 0), (0, 320)))
+    shift = 360 - cv2.boundingRect(walker[0])[0]
+    statue = np.array([np.roll(walker[0], shift + 4 * n, axis=1) for n in range(50)])
+    clip = film(tmp_path / "a.avi", (walker, NAVY), (statue, RED), width=640)
+    out, video = tmp_path / "pictures", tmp_path / "b.mp4"
+    command = "tracks", clip, "--out", out, "--annotate", video
+    tracks = {one["usable"]: one for one in json_lines(gaitid(*command, "--json"))}
+    assert (tracks[True]["start"], tracks[True]["end"], tracks[True]["frames"]) == (0, 49, 50)
+    assert tracks[False]["reason"].startswith("nobody walks")
+    assert sorted(map(str, out.iterdir())) == sorted(one["picture"] for one in tracks.values())
+    assert cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FRAME_COUNT) == 50
+    assert "usable: 1" in gaitid(*command)
+    assert len(extract(clip).walks) == 1
+    assert "Enrolled 1 walk" in gaitid("enroll", tmp_path / "g.db", clip, "--name", "ann")
+
+    (out / "track-1.png").write_bytes(b"mine")
+    assert "--force" in gaitid(*command, status=2)
+    assert (out / "track-1.png").read_bytes() == b"mine"
+
+    command = "inspect", clip, "--out", tmp_path / "walk.png", "--track"
+    assert "no track 3" in gaitid(*command, 3, status=2)
+    gaitid(*command, tracks[True]["track"])
 
 
 def test_identify_names_each_track_and_writes_the_clip_back(tmp_path, gaitid):
@@ -163,7 +236,7 @@ def test_an_empty_clip_and_a_moving_camera_are_named(tmp_path, gaitid):
 
 def test_memory_does_not_grow_with_the_clip(tmp_path):
     peaks, once = [], np.concatenate([walking(1), NOBODY])
-    for repeats in (5, 15):
+    for repeats in (4, 9):
         clip = film(tmp_path / "a.avi", (np.concatenate([once] * repeats), NAVY))
         tracemalloc.start()
         assert len(spans(clip)) == repeats

@@ -74,7 +74,7 @@ def test_a_flagged_rotation_is_undone_as_opencv_undoes_it(tmp_path):
 def test_a_variable_rate_is_thinned_by_its_time_stamps(tmp_path):
     times = np.concatenate([np.arange(20) / 25, 0.8 + np.arange(80) / 100])
     clip = Clip(save(tmp_path / "a.mkv", rate=1000, times=times))
-    np.testing.assert_allclose([f.time for f in clip.frames(max_rate=30)], np.arange(40) / 25)
+    np.testing.assert_allclose([f.time for f in clip.frames(max_rate=25)], np.arange(40) / 25)
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "avi", "mkv", "flv"])
