@@ -46,7 +46,7 @@ SEGMENTS = list(_SKELETON)
 _PARENTS = [SEGMENTS.index(parent) for parent, _ in _SKELETON.values()]
 _FROM_ANNY = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]])  # its walker faces -y
 _UNSEEN = ("cheek", "ear-", "eye", "mouth", "nose", "navel", "finger", "bulge", "-trans-out")
-_FINGER_CURL = 0.3  # the share of a hand's length that it loses
+_FINGER_CURL = 0.15  # the share of a hand's length that it loses
 _DETAIL_SPREAD = 0.25  # of Anny's local changes, whose range is -1 to 1
 
 

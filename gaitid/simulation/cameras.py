@@ -43,7 +43,7 @@ def draw_camera(view: float, rng: np.random.Generator) -> Camera:
     distance = rng.uniform(4.5, 10)
     return Camera(
         view=view + rng.uniform(-9, 9),
-        elevation=rng.uniform(-2, 12) if rng.random() < 0.85 else rng.uniform(12, 30),
+        elevation=rng.triangular(-3, 8, 18) if rng.random() < 0.9 else rng.uniform(15, 30),
         distance=distance,
         path=distance * rng.uniform(0.3, 0.8),
         roll=rng.normal(0, 1.5),
@@ -61,9 +61,9 @@ def draw_segmenter(rng: np.random.Generator) -> Segmenter:
     return Segmenter(
         blur=rng.uniform(0.5, 1.0),
         level=rng.uniform(0.3, 0.5),
-        noise=rng.uniform(0.04, 0.14),
+        noise=rng.uniform(0.06, 0.18),
         camouflage=rng.uniform(0, 1),
-        shadow=max(rng.uniform(-0.05, 0.12), 0),
+        shadow=max(rng.uniform(-0.04, 0.14), 0),
         closing=int(rng.choice([0, 2, 3])),
     )
 

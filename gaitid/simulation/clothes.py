@@ -81,9 +81,9 @@ def with_hair(mesh: Mesh, rng: Rng) -> Mesh:
     scalp = mesh.share("head") * ((up - 0.6 * ahead + 0.03) / 0.04).clip(0, 1)
     thickness = rng.uniform(0.004, 0.022) * np.exp(0.4 * _folds(mesh.vertices, 0.07, rng))
     mesh, style = _padded(mesh, scalp * thickness), rng.random()
-    if style < 0.15:
+    if style < 0.1:
         back, drop, *radii = rng.uniform([0.02, 0, 0.06, 0.07, 0.09], [0.05, 0.06, 0.08, 0.1, 0.16])
-    elif style < 0.3:
+    elif style < 0.25:
         back, drop, *radii = rng.uniform(
             [0.09, -0.07, 0.03, 0.03, 0.04], [0.13, 0.04, 0.05, 0.04, 0.12]
         )
@@ -95,19 +95,21 @@ def with_hair(mesh: Mesh, rng: Rng) -> Mesh:
 def with_trousers(mesh: Mesh, rng: Rng) -> Mesh:
     """Add trousers, from tight to wide, and shoes."""
     heights = [mesh.joint(f"left_{joint}")[2] for joint in ("foot", "shin", "thigh")]
-    radii = np.array([0.058, 0.068, 0.085]) * np.exp(
+    radii = np.array([0.068, 0.073, 0.09]) * np.exp(
         rng.normal(0, 0.1) + rng.normal(0, [0.12, 0.05, 0.04])
     )
     mesh = _loosened(mesh, ["thigh", "shin"], heights, list(radii))
     folds = 0.005 + 0.003 * _folds(mesh.vertices, 0.12, rng)
     mesh = _padded(mesh, mesh.share("pelvis", "thigh", "shin") * folds)
-    size = np.array([1, 0.044, 0.038]) * np.exp(rng.normal(0, [0.04, 0.1, 0.15]))
+    seat = mesh.joint("pelvis") - [0.01, 0, 0.07]
+    mesh = _with_lump(mesh, "pelvis", seat, np.array([0.08, 0.12, rng.uniform(0.07, 0.15)]))
+    size = np.array([1, 0.052, 0.042]) * np.exp(rng.normal(0, [0.04, 0.1, 0.15]))
     sole = rng.uniform(0.005, 0.03)
     for side in SIDES:
         foot = mesh.vertices[mesh.share(f"{side}_foot", f"{side}_toes") > 0.8]
         low, high = foot.min(0), foot.max(0)
         centre = np.append((low + high)[:2] / 2, size[2] - sole)
-        radii = size * [(high - low)[0] / 2 + 0.003, 1, 1]
+        radii = size * [(high - low)[0] / 2 + 0.008, 1, 1]
         first = len(mesh.vertices)
         mesh = _with_lump(mesh, f"{side}_foot", centre, radii, boxy=0.7)
         toes = mesh.vertices[first:, :1] > mesh.joint(f"{side}_toes")[0]
@@ -152,9 +154,9 @@ def with_top(mesh: Mesh, rng: Rng, coat: bool = False) -> Mesh:
     drop = rng.triangular(0.03, 0.12, 0.42) if coat else rng.uniform(-0.06, 0.12)
     mesh = _with_hem(mesh, drop, rng.uniform(-0.01, 0.05 if coat else 0.025), rng)
     neck = mesh.joint("neck")
-    if rng.random() < (0.8 if coat else 0.6):
-        radii = rng.uniform([0.06, 0.055, 0.03], [0.085, 0.08, 0.06]) + bulk / 2
-        mesh = _with_lump(mesh, "chest", neck + np.array([0.005, 0, 0.01]), radii, boxy=0.7)
+    if rng.random() < (0.7 if coat else 0.4):
+        radii = rng.uniform([0.055, 0.055, 0.025], [0.075, 0.075, 0.055]) + bulk / 2
+        mesh = _with_lump(mesh, "chest", neck + np.array([0.01, 0, 0]), radii, boxy=0.7)
     if rng.random() < (0.4 if coat else 0.08):
         back, down, *hood = rng.uniform([0.07, 0, 0.05, 0.09, 0.06], [0.12, 0.07, 0.08, 0.14, 0.11])
         mesh = _with_lump(mesh, "chest", neck - [back, 0, down], np.array(hood))

@@ -32,24 +32,24 @@ GROUPS = {
 CURVES = [name for names in GROUPS.values() for name in names]
 CURVES_FILE = Path(__file__).with_name("gait_curves.json")
 _HARMONICS = 5
-_MEASURED_SPREAD = 0.8  # the rest comes from where the markers were put
+_MEASURED_SPREAD = 0.7  # the rest comes from where the markers were put
 _ASYMMETRY = {"leg": 0.25, "arm": 0.5, "trunk": 0.0}  # as shares of the spread between people
-_WALK_SPREAD = {"leg": 0.25, "arm": 0.3, "trunk": 0.3}  # likewise
+_WALK_SPREAD = {"leg": 0.2, "arm": 0.3, "trunk": 0.3}  # likewise
 
 # Posture, which is added to the curves: its mean, and its spread between people and between walks.
 _POSTURE = {
     "thigh_pitch": (6.0, 1.0, 0.3),
     "thigh_roll": (-2.3, 0.3, 0.2),
-    "shin_pitch": (2.0, 1.0, 0.3),
-    "shin_roll": (-0.5, 0.5, 0.2),
+    "shin_pitch": (1.0, 1.0, 0.3),
+    "shin_roll": (-1.0, 0.5, 0.2),
     "foot_pitch": (0.0, 2.0, 0.5),
-    "foot_yaw": (3.0, 4.0, 0.7),
-    "arm_pitch": (2.0, 2.0, 0.7),
-    "arm_roll": (3.0, 1.5, 0.4),
-    "forearm_pitch": (-3.0, 4.0, 1.5),
+    "foot_yaw": (0.0, 4.0, 0.7),
+    "arm_pitch": (3.0, 2.0, 0.7),
+    "arm_roll": (5.0, 1.5, 0.4),
+    "forearm_pitch": (-5.0, 4.0, 1.5),
     "forearm_roll": (-1.0, 2.0, 1.0),
     "pelvis_pitch": (-1.0, 1.0, 0.3),
-    "chest_pitch": (4.0, 1.0, 0.6),
+    "chest_pitch": (5.0, 1.0, 0.6),
     "chest_roll": (0.0, 1.2, 0.4),
     "chest_yaw": (0.0, 2.0, 0.7),
     "neck_pitch": (-10.0, 6.0, 2.0),
@@ -59,9 +59,9 @@ _POSTURE = {
     "shoulder_roll": (-10.0, 4.0, 0.8),
     "shoulder_yaw": (0.0, 5.0, 0.8),
 }
-_CYCLE_SECONDS = (1.06, 0.07, 0.025)
-_SWING_SPREAD = (0.08, 0.02)  # of each curve's range, between people and between walks
-_SWING = {"leg": 0.95, "arm": 0.85, "trunk": 1.0}  # people walk more briskly in a laboratory
+_CYCLE_SECONDS = (1.08, 0.07, 0.025)
+_SWING_SPREAD = (0.05, 0.02)  # of each curve's range, between people and between walks
+_SWING = {"leg": 1.08, "arm": 1.45, "trunk": 1.2}  # against that of the barefoot laboratory walks
 
 
 def fourier_basis(phase: Floats) -> Floats:
