@@ -20,10 +20,11 @@ from gaitid.evaluation.matching import Enroller, Matching
 from gaitid.evaluation.protocols import Plan, make_plan
 from gaitid.evaluation.results import Evaluation
 from gaitid.features.blocks import Blocks
+from gaitid.models.built_in import built_in_model
 from gaitid.models.fitting import fit_model
 from gaitid.models.model import Model, load_model
 from gaitid.models.network.checkpoints import fit_network
-from gaitid.models.scorers import enroll_scorer
+from gaitid.models.scorers import built_in_part, enroll_scorer
 from gaitid.pipeline.batch import filtered, open_dataset
 from gaitid.pipeline.settings import Settings, Unasked
 from gaitid.pipeline.table import FeatureTable, measure_dataset
@@ -229,7 +230,12 @@ def evaluate_table(
         return enroll_scorer(settings.preset, blocks, subjects, classifiers, model)
 
     evaluation = _matched(table, plan, settings, enroll, settings.classifiers, progress)
-    return replace(evaluation, trained_on=model.subjects if model else [])
+    built_in = built_in_part(settings.preset, model)
+    return replace(
+        evaluation,
+        trained_on=model.subjects if model else [],
+        built_in_model=built_in_model().name if built_in else None,
+    )
 
 
 def _matched(

@@ -7,6 +7,7 @@ import numpy as np
 
 from gaitid.arrays import Floats, Ints, Names
 from gaitid.choices import SELECTIONS
+from gaitid.classifiers.fused.adaptation import Adaptation
 from gaitid.classifiers.fused.body_parts import cut_parts, part_weights, view_free_parts
 from gaitid.classifiers.fused.similarity import PartSimilarity
 from gaitid.classifiers.fused.view_pairs import ViewPairs
@@ -14,6 +15,7 @@ from gaitid.classifiers.preparation import Preparation
 from gaitid.datasets.walk import Walk
 from gaitid.errors import GaitError, require_one_of
 from gaitid.features.blocks import outline_block, take
+from gaitid.models.built_in import built_in_model, uses_built_in
 from gaitid.models.model import Model
 from gaitid.pipeline.cache import owner_of
 from gaitid.pipeline.settings import Settings
@@ -116,6 +118,8 @@ def fit_model(
             settings.seed,
             lambda n: progress("Training", n, len(parts) + 1),
         )
+        if uses_built_in(method):
+            model.adaptation = Adaptation.fit(built_in_model(), blocks["strips"], people)
         del blocks
         if calibrate and outline_block(model.blocks):  # a gallery takes no other model
             model.stranger_scores = _stranger_scores(table, rows, model, model.pairs, settings.seed)

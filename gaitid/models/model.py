@@ -2,17 +2,22 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from gaitid.arrays import Floats, Ints
+from gaitid.classifiers.fused.adaptation import Adaptation
+from gaitid.classifiers.fused.canonical_views import CanonicalViews
+from gaitid.classifiers.fused.part_scorer import TrainedParts
 from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.classifiers.preparation import Preparation
 from gaitid.errors import GaitError
 from gaitid.features.blocks import Blocks
 from gaitid.features.learned import Network
+from gaitid.models.built_in import built_in_model
 from gaitid.outputs import prepare_file, zip_comment
 from gaitid.packing import DAMAGED, flatten, pack, restore, unpack
 from gaitid.pipeline.cache import owner_of
@@ -20,7 +25,7 @@ from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable
 from gaitid.storage import write_whole
 
-FORMAT = 2  # format 1 has no `network`
+FORMAT = 3  # format 2 has no `adaptation`, and format 1 no `network` either
 _WRITER = "gaitid train"
 
 
@@ -49,9 +54,23 @@ class Model:
     pairs: ViewPairs | None
     stranger_scores: Floats  # rows of a gallery size, and what 10% and 1% of strangers pass
     network: Network | None = None
+    adaptation: Adaptation | None = None  # None if it does not build on the built-in model
 
     def __repr__(self) -> str:
         return f"<Model: {self.settings['method']}, trained on {len(self.subjects)} people>"
+
+    @cached_property
+    def built_in(self) -> CanonicalViews | None:
+        """The built-in model, adapted to the training people's cameras, if this builds on it."""
+        return self.adaptation.applied_to(built_in_model()) if self.adaptation else None
+
+    @property
+    def trained_parts(self) -> TrainedParts | None:
+        """What it brings to matching by parts; None for the papers' methods."""
+        if not self.pairs:
+            return None
+        shares = self.adaptation.view_shares if self.adaptation else None
+        return TrainedParts(self.preparation, self.pairs, shares)
 
     def used(self, blocks: Blocks) -> Blocks:
         """The blocks that this model was trained on, in its order."""
@@ -103,7 +122,9 @@ class Model:
                 )
             if any(np.isnan(array).any() for array in arrays.values()):
                 raise ValueError
-            return restore(header["model"], arrays, (cls, Preparation, ViewPairs, Network))
+            return restore(
+                header["model"], arrays, (cls, Preparation, ViewPairs, Network, Adaptation)
+            )
         except (*DAMAGED, TypeError):
             raise GaitError(
                 f"{name} is damaged or is not a gaitid model; make one with gaitid train"

@@ -1,14 +1,43 @@
 """Choose the scorer that a method and a model call for. Every command enrolls through here."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from gaitid.arrays import Names
 from gaitid.choices import Method
-from gaitid.classifiers.fused.part_scorer import PartScorer
+from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
+from gaitid.classifiers.fused.canonical_views import CanonicalViews, Embeddings
+from gaitid.classifiers.fused.gallery_projection import GalleryProjection
+from gaitid.classifiers.fused.part_scorer import BuiltInSimilarity, PartScorer, PreparedSimilarity
+from gaitid.classifiers.fused.similarity import PartSimilarity
+from gaitid.classifiers.fused.view_pairs import ViewPairTemplates
+from gaitid.classifiers.preparation import Preparation
 from gaitid.classifiers.scorer import Scorer
 from gaitid.classifiers.vector_scorer import VectorScorer
 from gaitid.features.blocks import Blocks
+from gaitid.models.built_in import built_in_model, uses_built_in
 from gaitid.models.model import Model
+
+# What a `PartScorer` without classifiers is made of, for those who store one.
+FITTED_TYPES = (
+    PartScorer, PreparedSimilarity, BuiltInSimilarity, Preparation, PartSimilarity,
+    GalleryProjection, ViewPairTemplates, CanonicalGallery, Embeddings,
+)  # fmt: skip
+
+
+def built_in_part(method: Method, model: Model | None) -> CanonicalViews | None:
+    """The built-in model, as a trained model has adapted it. None if it takes no part."""
+    if model:
+        return model.built_in
+    return built_in_model() if uses_built_in(method) else None
+
+
+def shared_objects(model: Model | None) -> dict[str, Any]:
+    """The large objects that a stored `PartScorer` only refers to."""
+    if not model:
+        return {"built-in": built_in_model()}
+    named = {"pairs": model.pairs, "built-in": model.built_in}
+    return {name: value for name, value in named.items() if value}
 
 
 def enroll_by_parts(
@@ -19,10 +48,11 @@ def enroll_by_parts(
     model: Model | None = None,
 ) -> PartScorer:
     """The scorer of `fused` and `net`, whose `scores` also serve a gallery's decisions."""
+    built_in = built_in_part(method, model) if "strips" in blocks else None
     if not model:
-        return PartScorer.enroll(method, blocks, subjects, classifiers)
+        return PartScorer.enroll(method, blocks, subjects, classifiers, built_in)
     return PartScorer.enroll(
-        method, model.used(blocks), subjects, classifiers, model.preparation, model.pairs
+        method, model.used(blocks), subjects, classifiers, built_in, model.trained_parts
     )
 
 

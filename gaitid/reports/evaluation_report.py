@@ -212,6 +212,9 @@ def _summary(results: Results) -> str:
     sentences = [
         f"{tested}, with a model trained on {trained:,} others." if trained else f"{tested}."
     ]
+    if built_in := results.get("built_in_model"):
+        verb = "builds on" if trained else "uses"
+        sentences.append(f"It {verb} the model {built_in}, which knows only simulated people.")
     if results["plan"]:
         sentences.append(results["plan"])
     # Matching by parts leaves the other classifiers next to nothing to decide.

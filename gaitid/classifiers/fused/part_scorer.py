@@ -1,4 +1,9 @@
-"""The scorer of `fused` and `net`."""
+"""The scorer of `fused` and `net`: a blend of up to three similarities.
+
+- The built-in model's carries across views.
+- The gallery's own, whitened by how its walks vary, is the better in the gallery's own view.
+- A trained model's is the best, between the views that it was trained on.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,17 +11,21 @@ from typing import Self
 
 import numpy as np
 
-from gaitid.arrays import Floats, Names
+from gaitid.arrays import Floats, Ints, Names
 from gaitid.choices import Method
+from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
+from gaitid.classifiers.fused.canonical_views import CanonicalViews
 from gaitid.classifiers.fused.similarity import PartSimilarity
 from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.classifiers.preparation import Preparation
 from gaitid.classifiers.registry import CLASSIFIERS, FittedClassifier
 from gaitid.classifiers.scorer import require_finite
-from gaitid.features.blocks import Blocks, outline_block
+from gaitid.features.blocks import BLOCKS, Blocks, outline_block, take
 
 _PEOPLE_TO_SCALE = 10  # in a smaller gallery, angles and lengths have no known spread
 _SHARPNESS = 10
+_GALLERY_WEIGHT = 4.0  # against the built-in model's 1, where all are enrolled in the probe's view
+_GALLERY_CHANCE = 0.1  # the gallery's own vote for a stranger's look-alike in its view
 
 
 def _profile(similarities: Floats) -> Floats:
@@ -28,13 +37,66 @@ def _profile(similarities: Floats) -> Floats:
 
 
 @dataclass
+class TrainedParts:
+    """What a user's model brings to matching by parts."""
+
+    preparation: Preparation
+    pairs: ViewPairs
+    # For each view of the built-in model, the share of the score that is this model's.
+    view_shares: Floats | None = None
+
+
+@dataclass
+class PreparedSimilarity:
+    """A `PartSimilarity`, with the selection and scaling that come before it."""
+
+    blocks: list[str]
+    preparation: Preparation
+    parts: PartSimilarity
+
+    @classmethod
+    def from_gallery(cls, method: Method, blocks: Blocks, people: Ints) -> Self:
+        if people.max() + 1 < _PEOPLE_TO_SCALE and (outline := outline_block(blocks)):
+            blocks = {outline: blocks[outline]}
+        preparation = Preparation.fit(method, blocks, people)
+        parts = PartSimilarity.fit(preparation.apply(blocks), people, None)
+        return cls(list(blocks), preparation, parts)
+
+    @classmethod
+    def from_model(cls, trained: TrainedParts, blocks: Blocks, people: Ints) -> Self:
+        parts = PartSimilarity.fit(trained.preparation.apply(blocks), people, trained.pairs)
+        return cls(list(blocks), trained.preparation, parts)
+
+    def scores(self, blocks: Blocks) -> Floats:
+        return self.parts.scores(self.preparation.apply({n: blocks[n] for n in self.blocks}))
+
+
+@dataclass
+class BuiltInSimilarity:
+    """The built-in model's similarity, blended with the gallery's own in the gallery's views."""
+
+    canonical: CanonicalGallery
+    from_gallery: PreparedSimilarity
+
+    def scores(self, blocks: Blocks) -> tuple[Floats, Ints]:
+        """Scores as (probes, people), and each probe's estimated view."""
+        probes = self.canonical.model.embed(blocks["strips"])
+        scores = self.canonical.scores(probes)
+        weights = _GALLERY_WEIGHT * self.canonical.company[probes.views]
+        if len(rows := np.flatnonzero(weights.any(1))):
+            votes = np.square(self.from_gallery.scores(take(blocks, rows)))
+            scores[rows] += weights[rows] * (votes - _GALLERY_CHANCE)
+        return scores / (1 + weights.max(1, keepdims=True)), probes.views
+
+
+@dataclass
 class PartScorer:
     """A `Scorer` that matches body part by body part. Classifiers work on its similarities."""
 
     people: Names
-    blocks: list[str]
-    preparation: Preparation
-    similarity: PartSimilarity
+    similarity: PreparedSimilarity | None  # a trained model's; or, with no model, the gallery's own
+    built_in: BuiltInSimilarity | None = None
+    trained_shares: Floats | None = None  # (views, people), where there are both
     # None for one that has nothing to add to the similarity.
     classifiers: dict[str, FittedClassifier | None] = field(default_factory=dict)
 
@@ -45,17 +107,24 @@ class PartScorer:
         blocks: Blocks,
         subjects: Names,
         classifiers: Sequence[str] = (),
-        preparation: Preparation | None = None,
-        pairs: ViewPairs | None = None,
+        built_in: CanonicalViews | None = None,
+        trained: TrainedParts | None = None,
     ) -> Self:
-        """A model brings `preparation` and `pairs`. Without them, the gallery teaches itself."""
+        """Enroll walks. With neither kind of model, the gallery teaches itself."""
         names, people = np.unique(subjects, return_inverse=True)
-        if not preparation:
-            if len(names) < _PEOPLE_TO_SCALE and (outline := outline_block(blocks)):
-                blocks = {outline: blocks[outline]}
-            preparation = Preparation.fit(method, blocks, people)
-        similarity = PartSimilarity.fit(preparation.apply(blocks), people, pairs)
-        scorer = cls(names, list(blocks), preparation, similarity, dict.fromkeys(classifiers))
+        scorer = cls(names, None, classifiers=dict.fromkeys(classifiers))
+        if trained:
+            scorer.similarity = PreparedSimilarity.from_model(trained, blocks, people)
+        elif not built_in:
+            scorer.similarity = PreparedSimilarity.from_gallery(method, blocks, people)
+        if built_in:
+            canonical = CanonicalGallery.fit(built_in, blocks["strips"], people)
+            measured = {name: blocks[name] for name in blocks if not BLOCKS[name].from_network}
+            from_gallery = PreparedSimilarity.from_gallery(method, measured, people)
+            scorer.built_in = BuiltInSimilarity(canonical, from_gallery)
+            if trained and (shares := trained.view_shares) is not None:
+                both_views = np.minimum.outer(shares, shares[canonical.templates.views])
+                scorer.trained_shares = canonical.best_per_person(both_views)
         to_fit = [name for name in classifiers if not CLASSIFIERS[name].nearest]
         if to_fit and len(names) > 1:
             profiles = _profile(scorer.scores(blocks))
@@ -65,8 +134,13 @@ class PartScorer:
 
     def scores(self, blocks: Blocks) -> Floats:
         """Similarities of about -1 to 1, as (probes, people)."""
-        prepared = self.preparation.apply({name: blocks[name] for name in self.blocks})
-        return require_finite(self.similarity.scores(prepared))
+        if not self.built_in:
+            assert self.similarity
+            return require_finite(self.similarity.scores(blocks))
+        scores, views = self.built_in.scores(blocks)
+        if self.similarity and self.trained_shares is not None:
+            scores += self.trained_shares[views] * (self.similarity.scores(blocks) - scores)
+        return require_finite(scores)
 
     def classifier_scores(self, blocks: Blocks) -> dict[str, Floats]:
         similarities = self.scores(blocks)

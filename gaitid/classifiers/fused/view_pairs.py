@@ -13,6 +13,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from gaitid.arrays import Bools, Floats, Ints
+from gaitid.classifiers.fused.discriminants import nearest_mean_weights, principal_axes
 from gaitid.features.information import class_means
 
 _COMPONENTS, _DIMENSIONS, _VIEW_COMPONENTS = 512, 96, 24
@@ -23,19 +24,6 @@ _MEAN_COSINES = (
     0.35,
 )  # from the first a gallery starts to move the centre, up to its own mean
 _VIEW_REACH, _FAR_VIEW_WEIGHT = 12.6, 0.03  # degrees, and the least that any view counts
-
-
-def _principal_axes(centred: Floats, seed: int) -> Floats:
-    """The widest directions, by two rounds of randomised subspace iteration."""
-    size = min(_COMPONENTS, *centred.shape)
-    axes = np.random.default_rng(seed).standard_normal((centred.shape[1], size), np.float32)
-    for _ in range(2):
-        spread = (centred.T @ (centred @ axes)).astype(np.float64)
-        variances, turn = np.linalg.eigh(spread.T @ spread)
-        axes = (spread @ (turn / np.sqrt(variances.clip(1e-13 * variances[-1] + 1e-30)))).astype(
-            np.float32
-        )
-    return axes[:, ::-1]
 
 
 def _discriminant(total: Floats, between: Floats) -> Floats:
@@ -124,20 +112,16 @@ class ViewPairs:
             axes = (
                 np.eye(part.shape[1])
                 if number in view_free
-                else _principal_axes(part - class_means(part, views)[views], seed)
+                else principal_axes(part - class_means(part, views)[views], _COMPONENTS, seed)
             )
             model.axes.append(axes.astype(np.float16))
             reduced = part @ model.axes[-1].astype(np.float32)
             model.view_means.append(class_means(reduced, views))
             centred = reduced - model.view_means[-1][views]
             model.projections.append(model._projections(number, centred, people, views))
-            leading.append(reduced[:, :_VIEW_COMPONENTS].astype(np.float64))
+            leading.append(reduced[:, :_VIEW_COMPONENTS])
             tick(number + 1)
-        joined = np.hstack(leading)
-        means = class_means(joined, views)
-        within = (joined - means[views]).T @ (joined - means[views])
-        weights = np.linalg.solve(within + np.diag(0.1 * np.diag(within) + 1e-9), means.T)
-        model.view_weights = np.vstack([weights, -(means.T * weights).sum(0) / 2])
+        model.view_weights = nearest_mean_weights(np.hstack(leading), views)
         return model
 
     def _projections(self, part: int, centred: Floats, people: Ints, views: Ints) -> Floats:

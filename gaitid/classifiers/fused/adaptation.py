@@ -1,0 +1,52 @@
+"""What training on real people adds to the built-in model."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from gaitid.arrays import Floats, Ints, chunks
+from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
+from gaitid.classifiers.fused.canonical_views import VIEWS, CanonicalViews
+from gaitid.classifiers.fused.coarse_parts import coarse_parts
+
+_PEOPLE_FOR_HALF_THE_MEAN = 1.0
+_PEOPLE_FOR_HALF_THE_SCORE = 10.0
+
+
+@dataclass
+class Adaptation:
+    """The training walks' mean in each view, as features, which outlive any built-in model.
+
+    Real cameras put everyone to one side of the simulated people, by an amount that differs from
+    view to view. A handful of people is enough to measure it.
+    """
+
+    means: list[Floats]  # for each of `coarse_parts`, (views, features)
+    people: Ints  # how many were seen in each view
+
+    @classmethod
+    def fit(cls, model: CanonicalViews, strips: Floats, people: Ints) -> Self:
+        views = model.embed(strips).views
+        members = (np.arange(len(VIEWS))[:, None] == views).astype(np.float32)
+        members /= members.sum(1, keepdims=True).clip(1)
+        sums = [
+            [members[:, rows] @ part for part in coarse_parts(strips[rows])]
+            for rows in chunks(np.arange(len(strips)), 1000)
+        ]
+        seen = np.unique([views, people], axis=1)[0]
+        means = [np.sum(pieces, axis=0).astype(np.float16) for pieces in zip(*sums, strict=True)]
+        return cls(means, np.bincount(seen, minlength=len(VIEWS)))
+
+    def applied_to(self, model: CanonicalViews) -> CanonicalViews:
+        """The model, with the centre of each view moved toward the training people's."""
+        shifts = model.reduce(self.means) - model.view_means
+        trust = self.people / (self.people + _PEOPLE_FOR_HALF_THE_MEAN)
+        moved = model.view_means + trust[:, None, None] * shifts
+        return replace(model, view_means=moved.astype(np.float32))
+
+    @property
+    def view_shares(self) -> Floats:
+        """In each view, the share of a score that goes to what was learned from these people."""
+        people = (ALIKE_VIEWS * self.people).max(1)
+        return (people / (people + _PEOPLE_FOR_HALF_THE_SCORE)).astype(np.float32)

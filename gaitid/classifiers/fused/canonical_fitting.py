@@ -1,0 +1,113 @@
+"""Fit `CanonicalViews` to many people, each of whom is seen once in each of `VIEWS`."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy.linalg import cholesky, inv
+
+from gaitid.arrays import Floats, chunks
+from gaitid.classifiers.fused.canonical_views import (
+    VIEW_COMPONENTS,
+    VIEWS,
+    CanonicalViews,
+    part_votes,
+)
+from gaitid.classifiers.fused.coarse_parts import coarse_parts
+from gaitid.classifiers.fused.discriminants import nearest_mean_weights, principal_axes
+from gaitid.features.strips import strip_mirror
+
+_COMPONENTS, _DIMENSIONS = 112, 24
+_SHRINKAGE = 0.06  # of the mean variance, which is added to each component's
+_VIEW_REACH = 20.0  # degrees: nearby views lend their walks, with Gaussian weights
+_CORRELATION_POWER = 0.75  # a direction counts by its canonical correlation, to this power
+_SAME_VIEW_GAIN = 1.08  # a person's vote within a view, against that with the most alike other view
+_SCALE_POWER = 1.5  # more than 1, since real strangers in one view share their camera too
+
+
+def canonical_pair(
+    first: Floats, second: Floats, cross: Floats, dimensions: int
+) -> tuple[Floats, Floats, Floats]:
+    """From two covariances and their cross-covariance: each side's axes, and the correlations."""
+    whiten_first, whiten_second = inv(cholesky(first)), inv(cholesky(second))
+    left, correlations, right = np.linalg.svd(whiten_first.T @ cross @ whiten_second)
+    kept = slice(dimensions)
+    return whiten_first @ left[:, kept], whiten_second @ right[kept].T, correlations[kept]
+
+
+def _part_projections(centred: Floats) -> Floats:
+    """From (people, views, components) to (views, views, components, dimensions)."""
+    people, views, size = centred.shape
+    nearness = np.exp(-(np.subtract.outer(VIEWS, VIEWS) ** 2) / (2 * _VIEW_REACH**2))
+    nearness /= nearness.sum(1, keepdims=True)
+    flat = centred.reshape(people, -1).astype(np.float64)
+    products = (flat.T @ flat / people).reshape(views, size, views, size).swapaxes(1, 2)
+    covariances = np.tensordot(nearness, products[np.arange(views), np.arange(views)], 1)
+    for covariance in covariances:
+        covariance += _SHRINKAGE * np.trace(covariance) / size * np.eye(size)
+    projections = np.empty((views, views, size, _DIMENSIONS))
+    for a, b in zip(*np.tril_indices(views), strict=True):
+        # What a walk shares with itself is its camera and its noise, so that is left out.
+        pairs = np.outer(nearness[a], nearness[b]) * (1 - np.eye(views))
+        cross = np.tensordot(pairs / pairs.sum(), products, 2)
+        first, second, correlations = canonical_pair(
+            covariances[a], covariances[b], cross, _DIMENSIONS
+        )
+        gains = correlations**_CORRELATION_POWER
+        gains /= np.linalg.norm(gains)
+        projections[b, a] = second * gains
+        projections[a, b] = first * gains
+    return projections
+
+
+def _pair_scales(model: CanonicalViews, centred: Floats) -> Floats:
+    """Far views agree less. Unscaled, whoever is enrolled in a probe's own view would draw it."""
+    votes = np.zeros((len(VIEWS), len(VIEWS)), np.float32)
+    for a, b in combinations(range(len(VIEWS)), 2):
+        cosines = (model.units(centred[:, a], a, b) * model.units(centred[:, b], b, a)).sum(2)
+        votes[a, b] = votes[b, a] = model.weights @ part_votes(cosines).mean(1)
+    np.fill_diagonal(votes, _SAME_VIEW_GAIN * votes.max(1))
+    return (votes.mean() / votes) ** _SCALE_POWER
+
+
+def fit_canonical_views(strips: Floats, weights: Sequence[float], seed: int = 0) -> CanonicalViews:
+    """Fit the model.
+
+    Parameters
+    ----------
+    strips : (people, views, features)
+        The block `strips` of a walk in each of `VIEWS`.
+    weights
+        How much each body part counts.
+    """
+    people, views, _ = strips.shape
+    walks = strips.reshape(people * views, -1)
+    batches = list(chunks(np.arange(len(walks))))
+    axes, reduced = [], []
+    for pieces in zip(*(coarse_parts(walks[rows]) for rows in batches), strict=True):
+        part = np.vstack(pieces).reshape(people, views, -1)
+        centred = (part - part.mean(0)).reshape(len(walks), -1)
+        axes.append(
+            principal_axes(centred, _COMPONENTS + 32, seed)[:, :_COMPONENTS].astype(np.float16)
+        )
+        reduced.append(part @ axes[-1].astype(np.float32))
+    vectors = np.stack(reduced, axis=2)  # (people, views, parts, components)
+    view_means = vectors.mean(0)
+    centred = vectors - view_means
+    projections = [_part_projections(part) for part in np.moveaxis(centred, 2, 0)]
+
+    view_of_walk = np.tile(np.arange(views), people)
+    model = CanonicalViews(
+        axes=axes,
+        view_means=view_means,
+        projections=np.stack(projections, axis=2, dtype=np.float16),
+        view_weights=np.empty(0),
+        pair_scales=np.empty(0),
+        weights=np.array(weights, np.float32) / np.float32(sum(weights)),
+    )
+    mirrored = [model.reduce(coarse_parts(walks[rows][:, strip_mirror()])) for rows in batches]
+    leading = np.vstack([*vectors, *mirrored])[..., :VIEW_COMPONENTS].reshape(2 * len(walks), -1)
+    classes = np.concatenate([view_of_walk, views + view_of_walk])
+    model.view_weights = nearest_mean_weights(leading, classes).astype(np.float32)
+    model.pair_scales = _pair_scales(model, centred)
+    return model

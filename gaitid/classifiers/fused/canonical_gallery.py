@@ -1,0 +1,86 @@
+"""A gallery under a `CanonicalViews` model: a template for each person and view."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from gaitid.arrays import Floats, Ints
+from gaitid.classifiers.fused.canonical_views import VIEWS, CanonicalViews, Embeddings, part_votes
+from gaitid.features.information import class_means
+
+_GAPS = np.abs(np.subtract.outer(VIEWS, VIEWS))
+# Views that one camera's walks are estimated to have. Front and back have much the same outline.
+ALIKE_VIEWS = (_GAPS <= 18) | (_GAPS == 180)
+_NEARNESS = np.where(_GAPS == 18, 0.2, ALIKE_VIEWS).astype(np.float32)
+
+
+def _template_views(views: Ints, people: Ints) -> Ints:
+    """Give a person's walks of `ALIKE_VIEWS` the commonest of them."""
+    merged = views.copy()
+    order = np.argsort(people, kind="stable")
+    for rows in np.split(order, np.bincount(people).cumsum()[:-1]):
+        while len(rows):
+            commonest = np.bincount(views[rows]).argmax()
+            alike = ALIKE_VIEWS[commonest, views[rows]]
+            merged[rows[alike]] = commonest
+            rows = rows[~alike]
+    return merged
+
+
+@dataclass(repr=False)
+class CanonicalGallery:
+    """Scores a probe against each person's best template."""
+
+    model: CanonicalViews
+    templates: Embeddings
+    starts: Ints  # each person's first template
+    _units: dict[tuple[int, int], Floats] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def fit(cls, model: CanonicalViews, strips: Floats, people: Ints) -> Self:
+        walks = model.embed(strips)
+        views = _template_views(walks.views, people)
+        kinds, template_of_walk = np.unique([people, views], axis=1, return_inverse=True)
+        walks.vectors += model.view_means[walks.views]
+        means = class_means(walks.vectors.reshape(len(people), -1), template_of_walk.ravel())
+        vectors = means.reshape(-1, *walks.vectors.shape[1:]) - model.view_means[kinds[1]]
+        return cls(model, Embeddings(vectors, kinds[1]), np.unique(kinds[0], return_index=True)[1])
+
+    def _template_units(self, view: int, probe_view: int) -> Floats:
+        if (view, probe_view) not in self._units:
+            vectors = self.templates.vectors[self.templates.views == view]
+            self._units[view, probe_view] = self.model.units(vectors, view, probe_view)
+        return self._units[view, probe_view]
+
+    def votes(self, probes: Embeddings) -> Floats:
+        """The weighted vote of the parts, as (probes, templates)."""
+        votes = np.zeros((len(probes.views), len(self.templates.views)), np.float32)
+        for a in np.unique(probes.views):
+            rows = probes.views == a
+            for b in np.unique(self.templates.views):
+                units = self.model.units(probes.vectors[rows], a, b)
+                parts = zip(self.model.weights, units, self._template_units(b, a), strict=True)
+                votes[np.ix_(rows, self.templates.views == b)] = self.model.pair_scales[a, b] * sum(
+                    weight * part_votes(probe @ enrolled.T) for weight, probe, enrolled in parts
+                )
+        return votes
+
+    def best_per_person(self, values: Floats) -> Floats:
+        """From (probes, templates) to (probes, people)."""
+        return np.maximum.reduceat(values, self.starts, axis=1)
+
+    def scores(self, probes: Embeddings) -> Floats:
+        """About 0 for a stranger, and 0.5 for the person, as (probes, people)."""
+        return self.best_per_person(self.votes(probes))
+
+    @cached_property
+    def company(self) -> Floats:
+        """As (probe's view, people): the share of the others who are enrolled in that view too.
+
+        It is 0 for a person who is not enrolled there. An adjacent view counts a little.
+        """
+        enrolled = self.best_per_person(_NEARNESS[:, self.templates.views])
+        others = enrolled.sum(1, keepdims=True) - enrolled
+        return (enrolled > 0) * others / max(len(self.starts) - 1, 1)

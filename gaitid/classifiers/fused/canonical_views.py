@@ -1,0 +1,113 @@
+"""Match body parts between any two views, along the directions in which those views agree.
+
+For each part and pair of views, canonical correlation analysis (Hotelling, 1936) gives one
+projection for each of the two. The built-in model is of this kind; `canonical_fitting` makes it.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from gaitid.arrays import Bools, Floats, Ints, chunks
+from gaitid.classifiers.fused.coarse_parts import coarse_parts
+from gaitid.features.strips import strip_mirror
+
+VIEWS = np.arange(0, 181, 18)  # degrees. Cleanup mirrors those who walk to the right.
+VIEW_COMPONENTS = 24  # of each part, from which the view is estimated
+_MIRROR_MARGIN = 10.0  # log odds by which a walker must seem to face right, to be turned
+_LEAST_SQUARED_LENGTH = 0.01  # a typical part has 1
+
+
+def part_votes(cosines: Floats) -> Floats:
+    """A part that agrees counts for more than one that does not, which may only be hidden."""
+    return (cosines + np.square(cosines)) / 2
+
+
+@dataclass(repr=False)
+class Embeddings:
+    """Walks under a `CanonicalViews` model."""
+
+    vectors: Floats  # (walks, parts, components), about the mean of the walk's view
+    views: Ints  # each walk's estimated view, as an index into `VIEWS`
+
+    def take(self, rows: Bools | Ints | slice) -> Self:
+        return type(self)(self.vectors[rows], self.views[rows])
+
+
+@dataclass(repr=False)
+class CanonicalViews:
+    """Compares any two walks by their `strips`, whatever their views and whoever else there is."""
+
+    axes: list[Floats]  # each part's principal axes, (features, components)
+    view_means: Floats  # (views, parts, components)
+    # (views, views, parts, components, dimensions): [a, b] takes a walk of view a to meet view b.
+    projections: Floats
+    view_weights: Floats  # a linear estimator of each view, then of its mirror image; bias last
+    weights: Floats  # each part's share of the vote
+    pair_scales: Floats  # (views, views): factors that make votes between any views comparable
+
+    def __repr__(self) -> str:
+        return f"<CanonicalViews: {self.name}>"
+
+    @cached_property
+    def name(self) -> str:
+        """Changes whenever the model is made anew."""
+        digest = hashlib.sha256(self.view_means.tobytes() + self.weights.tobytes()).hexdigest()
+        return f"built-in {digest[:8]}"
+
+    @cached_property
+    def _axes(self) -> list[Floats]:
+        return [axes.astype(np.float32) for axes in self.axes]
+
+    def reduce(self, parts: list[Floats]) -> Floats:
+        """From `coarse_parts` to (walks, parts, components)."""
+        return np.stack([part @ axes for part, axes in zip(parts, self._axes, strict=True)], axis=1)
+
+    def _view_scores(self, reduced: Floats) -> list[Floats]:
+        """Log odds as (walks, views): of facing left, and of facing right."""
+        leading = reduced[..., :VIEW_COMPONENTS].reshape(len(reduced), -1)
+        return np.split(leading @ self.view_weights[:-1] + self.view_weights[-1], 2, axis=1)
+
+    def faces_right(self, reduced: Floats) -> Bools:
+        """Find the walks that cleanup turned the wrong way."""
+        left, right = self._view_scores(reduced)
+        return right.max(1) > left.max(1) + _MIRROR_MARGIN
+
+    def embed(self, strips: Floats) -> Embeddings:
+        """Estimate each walk's view, and describe it about that view's mean."""
+        vectors = np.empty((len(strips), *self.view_means.shape[1:]), np.float32)
+        for rows in chunks(np.arange(len(strips))):
+            vectors[rows] = self.reduce(coarse_parts(strips[rows]))
+            if len(turned := rows[self.faces_right(vectors[rows])]):
+                vectors[turned] = self.reduce(coarse_parts(strips[turned][:, strip_mirror()]))
+        views = self._view_scores(vectors)[0].argmax(1)
+        vectors -= self.view_means[views]
+        return Embeddings(vectors, views)
+
+    def project(self, vectors: Floats, view: int, other_view: int) -> Floats:
+        """Walks of `view` where they meet `other_view`, as (parts, walks, dimensions)."""
+        return vectors.swapaxes(0, 1) @ self.projections[view, other_view].astype(np.float32)
+
+    def units(self, vectors: Floats, view: int, other_view: int) -> Floats:
+        """As `project`, with each part of unit length."""
+        projected = self.project(vectors, view, other_view)
+        squares = np.einsum("pwd,pwd->pw", projected, projected)
+        return projected / np.sqrt(squares + _LEAST_SQUARED_LENGTH)[..., None]
+
+    def part_cosines(self, first: Embeddings, second: Embeddings) -> Floats:
+        """Each part's cosine between two sets of walks, as (parts, first, second)."""
+        result = np.empty((len(self.axes), len(first.views), len(second.views)), np.float32)
+        for a in np.unique(first.views):
+            rows = np.flatnonzero(first.views == a)
+            for b in np.unique(second.views):
+                columns = np.flatnonzero(second.views == b)
+                theirs = self.units(second.vectors[columns], b, a).swapaxes(1, 2)
+                result[:, rows[:, None], columns] = self.units(first.vectors[rows], a, b) @ theirs
+        return result
+
+    def cosines(self, first: Embeddings, second: Embeddings) -> Floats:
+        """The weighted mean of `part_cosines`, as (first, second)."""
+        return np.tensordot(self.weights, self.part_cosines(first, second), 1)
