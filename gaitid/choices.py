@@ -12,6 +12,7 @@ class Method(NamedTuple):
     scale: bool = True
     mend: bool = True  # repair and erode; the plain baseline only aligns
     by_parts: bool = False  # match strip by strip, in a learned projection
+    built_in: bool = True  # matching by parts builds on the built-in model
     painted: bool = False  # learn what clothes change, from painted copies of the enrolled walks
 
 

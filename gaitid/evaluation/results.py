@@ -53,6 +53,8 @@ class Evaluation:
         The people whom the model learned from.
     metric : str or None
         The distance, where vectors were matched as they came and not by gaitid's method.
+    built_in_model : str or None
+        The built-in model's name, if it took part.
     """
 
     settings: Settings
@@ -63,6 +65,7 @@ class Evaluation:
     not_enrolled: list[str]
     trained_on: list[str]
     metric: str | None = None
+    built_in_model: str | None = None
 
     def __repr__(self) -> str:
         people = len(np.unique(self.scores["subject"]))
@@ -225,6 +228,7 @@ def summarise(evaluation: Evaluation) -> Results:
         people_tested=len(np.unique(scores["subject"])),
         people_without_gallery=evaluation.not_enrolled,
         people_trained_on=evaluation.trained_on,
+        built_in_model=evaluation.built_in_model,
         data=describe_data(evaluation.table),
         settings=_settings_used(evaluation),
         versions=versions(),

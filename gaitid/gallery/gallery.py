@@ -12,11 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gaitid.arrays import Ints, Names
-from gaitid.classifiers.fused.gallery_projection import GalleryProjection
 from gaitid.classifiers.fused.part_scorer import PartScorer
-from gaitid.classifiers.fused.similarity import PartSimilarity
-from gaitid.classifiers.fused.view_pairs import ViewPairTemplates
-from gaitid.classifiers.preparation import Preparation
 from gaitid.errors import GaitError, notices
 from gaitid.features.blocks import Blocks, outline_block
 from gaitid.gallery.answers import Identification, answer
@@ -26,8 +22,9 @@ from gaitid.gallery.samples import Input, read_samples
 from gaitid.gallery.store import EnrolledWalk, Store, discard_derived, transaction
 from gaitid.gallery.threshold import Threshold
 from gaitid.gallery.trial import GalleryTrial, try_gallery
+from gaitid.models.built_in import built_in_model
 from gaitid.models.model import Model, load_model
-from gaitid.models.scorers import enroll_by_parts
+from gaitid.models.scorers import FITTED_TYPES, enroll_by_parts, shared_objects
 from gaitid.pipeline.cache import cache_folder, code_version
 from gaitid.pipeline.erasure import erase_walks
 from gaitid.pipeline.settings import Settings
@@ -35,14 +32,7 @@ from gaitid.pipeline.stages import Stages
 from gaitid.pipeline.workers import Progress, no_progress
 from gaitid.threads import using_cores
 
-_FITTED_TYPES = (
-    PartScorer,
-    Preparation,
-    PartSimilarity,
-    GalleryProjection,
-    ViewPairTemplates,
-    Threshold,
-)
+_FITTED_TYPES = (*FITTED_TYPES, Threshold)
 Result = TypeVar("Result")
 
 
@@ -188,8 +178,8 @@ class Gallery:
         with transaction(self.path) as store:
             self._catch_up(store)
             stages = "preprocessing", "features", "classifiers", "models", "gallery"
-            stamp = f"{self._revision} {code_version(*stages)}"
-            shared = {"pairs": self._model.pairs} if self._model else {}
+            stamp = f"{self._revision} {code_version(*stages)} {built_in_model().name}"
+            shared = shared_objects(self._model)
             if not self._fitted and (stored := store.load_fitted(stamp, _FITTED_TYPES, shared)):
                 self._fitted = stored[0], stored[1]
             if self._fitted:

@@ -165,7 +165,12 @@ class Settings:
             blocks = with_painted(blocks)
         # A size with no rule means the default rule: an option never does nothing.
         select = self.select or ("jmi" if self.keep else method.select)
-        return method._replace(blocks=blocks, select=select, keep=self.keep or method.keep)
+        return method._replace(
+            blocks=blocks,
+            select=select,
+            keep=self.keep or method.keep,
+            built_in=self.model != NO_MODEL,
+        )
 
     def without_painting(self) -> Self:
         """The same blocks without their painted copies, for work that enrolls nobody."""
