@@ -1,79 +1,161 @@
-"""Measure what strangers score against small galleries, on CASIA-B people 001-074.
+"""Fit the constants of a gallery's decision, with the shipped judge, on CASIA-B people 001-074.
 
     python benchmarks/tune_thresholds.py CASIA_B
 
-The printed weights go in gaitid/gallery/threshold.py.
+It prints `Tuning`, for gaitid/gallery/cohorts.py, and the constants of gaitid/gallery/decision.py.
+The search starts from the shipped values.
 """
 
 import sys
-from itertools import product
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
-from scipy.optimize import minimize
+from galleries import CONDITIONS, Drawer, Pool, Trial, default_model, fit_judge, load_pool
+from scipy.special import expit
 
-from gaitid import Settings, extract
+from gaitid import Settings, train
 from gaitid.arrays import Floats, Ints, Names
-from gaitid.features.blocks import Blocks, take
-from gaitid.gallery.threshold import gallery_terms
-from gaitid.models.scorers import enroll_by_parts
-from gaitid.preprocessing.quality import MIN_FRAMES
+from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
+from gaitid.gallery import decision
+from gaitid.gallery.cohorts import TUNING, Cohort, Tuning, embed_probes
 
-SETTINGS = Settings(subjects="1-74", conditions="nm")
-PEOPLE, WALKS = (1, 2, 3, 5, 12, 25, 50), (1, 2, 4)
-VIEW_COUNTS = (1, 1, 1, 1, 1, 1, 2, 2, 3, 3, 5, 11)
-
-
-def strangers_best(
-    blocks: Blocks, subjects: Names, numbers: Ints, views: Names, view_count: int, seed: int
-) -> Floats:
-    """A row per stranger and gallery: the best score, the row's weight, and the gallery's terms."""
-    rng, rows = np.random.default_rng(seed), []
-    for people, walks in product(PEOPLE, WALKS):
-        repeats = max(48 // people // min(view_count, 3), 2)
-        for _ in range(repeats if people * view_count <= 60 else 0):
-            seen = np.isin(views, rng.choice(np.unique(views), view_count, replace=False))
-            order = rng.permutation(np.unique(subjects[seen & (numbers == 1)]))
-            gallery = seen & np.isin(subjects, order[:people]) & (numbers <= walks)
-            enrolled = take(blocks, gallery), subjects[gallery]
-            strangers = np.isin(subjects, order[people : people + 48 // view_count])
-            probes = take(blocks, seen & strangers & (numbers == 5))
-            best = enroll_by_parts(SETTINGS.preset, *enrolled).scores(probes).max(1)
-            terms = gallery_terms(*enrolled)
-            rows += [[score, 1 / repeats / len(best), *terms] for score in best]
-    return np.array(rows)
+STRANGER_WALKS = 1000
+# The worst kinds of gallery may name this many strangers at the default rate. The rest name fewer.
+WORST_RATE, WORST_KINDS = 0.018, 3
+# How much it matters that the enrolled are named, in each kind of gallery and condition.
+KIND_WEIGHTS = {"25 in one view": 4, "12 in three views": 2}
+CONDITION_WEIGHTS = {"nm": 3, "bg": 1.5, "cl": 1}
+WITH_OTHER_MODELS = ("3 in one view", "25 in one view", "1 smooth, 11 clean, at 090")
 
 
-def quantile_regression(rows: Floats, quantile: float) -> Floats:
-    scores, weights, terms = rows[:, 0], rows[:, 1], rows[:, 2:]
+class Record(NamedTuple):
+    """One gallery's walks, strangers first, as far as they do not depend on the constants."""
 
-    def pinball(coefficients: Floats) -> tuple[float, Floats]:
-        errors = scores - terms @ coefficients
-        slopes = weights * (quantile - (errors < 0))
-        return slopes @ errors, -slopes @ terms
+    cohorts: list[tuple[Cohort, Floats]]  # each with its cosines
+    similarities: Floats
+    views: Ints
+    strangers: Names
+    truth: Ints
+    conditions: Names
 
-    return minimize(pinball, np.linalg.lstsq(terms, scores)[0], jac=True, method="BFGS").x
+    def evidence(self, tuning: Tuning) -> Floats:
+        result = np.full(self.similarities.shape[::-1], -np.inf)
+        for cohort, cosines in self.cohorts:
+            by_template = cohort.evidence(cosines, self.similarities, tuning)
+            np.maximum.at(result, cohort.owners, by_template.T)
+        # Less what the threshold adds for the gallery's size.
+        return result.T - decision.DEVIATIONS_PER_DECADE * np.log10(len(result))
+
+
+def record(pool: Pool, trial: Trial, model: tuple) -> Record:
+    judge, blocks = fit_judge(pool, trial, model), pool.rows(np.r_[trial.strangers, trial.probes])
+    probes = embed_probes(blocks["strips"])
+    return Record(
+        [(cohort, cohort.cosines(probes)) for cohort in judge.cohorts],
+        judge.scorer.scores(blocks),
+        probes.views,
+        pool.person[trial.strangers],
+        np.searchsorted(judge.people, pool.person[trial.probes]),
+        pool.condition[trial.probes],
+    )
+
+
+def outcomes(records: list[Record], tuning: Tuning) -> tuple[Floats, Floats, Names]:
+    """The evidence of strangers and of the enrolled who rank first, and the latter's conditions."""
+    strangers, enrolled = [], []
+    for one in records:
+        first, count = one.similarities.argmax(1), len(one.strangers)
+        best = one.evidence(tuning)[np.arange(len(first)), first]
+        strangers.append(best[:count])
+        enrolled.append(np.where(first[count:] == one.truth, best[count:], -np.inf))
+    conditions = [one.conditions for one in records]
+    return np.concatenate(strangers), np.concatenate(enrolled), np.concatenate(conditions)
+
+
+def level_for_worst(results: list[tuple], rate: float) -> float:
+    levels = sorted(np.quantile(strangers, 1 - rate) for strangers, *_ in results)
+    return float(np.mean(levels[-WORST_KINDS:]))
+
+
+def merit(kinds: dict[str, list[Record]], tuning: Tuning) -> float:
+    """The share of the enrolled who are named, smoothed, at the level that the worst kinds need."""
+    results = [outcomes(records, tuning) for records in kinds.values()]
+    level, shares, weights = level_for_worst(results, WORST_RATE), [], []
+    for name, (_, enrolled, conditions) in zip(kinds, results, strict=True):
+        for condition in set(conditions.tolist()) & set(CONDITIONS):
+            shares.append(expit((enrolled[conditions == condition] - level) / 0.1).mean())
+            weights.append((5 * KIND_WEIGHTS.get(name, 0) + 1) * CONDITION_WEIGHTS[condition])
+    return float(np.average(shares, weights=weights))
+
+
+def search(kinds: dict[str, list[Record]]) -> Tuning:
+    """Change one constant at a time, for as long as that gains."""
+    tuning, best = TUNING, merit(kinds, TUNING)
+    for name in [name for name in Tuning._fields if name != "closeness_deviation"]:  # the unit
+        for factor in (1.25, 0.8):
+            while True:
+                tried = tuning._replace(**{name: round(getattr(tuning, name) * factor, 3)})
+                if tried.most_share > 1 or (reached := merit(kinds, tried)) < best + 0.001:
+                    break
+                tuning, best = tried, reached
+    return tuning
+
+
+def pooled_rate(records: list[Record], tuning: Tuning, level: float, *correlations: float) -> float:
+    """How often a stranger is named when all their walks are pooled."""
+    named = []
+    for one in records:
+        size = decision.DEVIATIONS_PER_DECADE * np.log10(one.similarities.shape[1])
+        evidence = one.evidence(tuning) + size
+        for stranger in np.unique(one.strangers):
+            rows = np.flatnonzero(one.strangers == stranger)
+            if len(rows) > 1:
+                alike = ALIKE_VIEWS[np.ix_(one.views[rows], one.views[rows])]
+                pooled = decision.pooled_evidence(evidence[rows], alike, *correlations)
+                named.append(pooled[one.similarities[rows].mean(0).argmax()] - size > level)
+    return float(np.mean(named))
+
+
+def draw_kinds(data: Path) -> dict[str, list[Record]]:
+    pool = load_pool(data, "7-74")
+    drawer = Drawer(pool)
+    models = {"": default_model(), ", no model": default_model(Path("none"))}
+    with tempfile.TemporaryDirectory() as folder:
+        train(data, Settings(subjects="1-6")).save(Path(folder, "six.npz"))
+        models[", a model of six people"] = default_model(Path(folder, "six.npz"))
+    return {
+        name + which: [record(pool, trial, model) for trial in drawer.trials(kind, STRANGER_WALKS)]
+        for name, kind in drawer.kinds().items()
+        for which, model in models.items()
+        if not which or name in WITH_OTHER_MODELS
+    }
 
 
 def main() -> None:
-    table = extract(sys.argv[1], SETTINGS)
-    long_enough = np.array([quality["frames"] >= MIN_FRAMES for quality in table.quality])
-    numbers = np.array([int(walk.sequence[-2:]) for walk in table.walks])
-    usable = np.flatnonzero(long_enough)
-    data = table.rows(usable), table.labels("subject")[usable], numbers[usable]
-    results = Parallel(-1)(
-        delayed(strangers_best)(*data, table.labels("view")[usable], count, seed)
-        for seed, count in enumerate(VIEW_COUNTS)
-    )
-    for name, quantile in (("TEN", 0.9), ("ONE", 0.99)):
-        weights = quantile_regression(np.concatenate(results), quantile)
-        print(f"_AT_{name}_PERCENT = {tuple(weights.round(4).tolist())}")
-    for count in sorted(set(VIEW_COUNTS)):
-        rows = np.concatenate(
-            [r for r, own in zip(results, VIEW_COUNTS, strict=True) if own == count]
-        )
-        named = np.average(rows[:, 0] >= rows[:, 2:] @ weights, weights=rows[:, 1])
-        print(f"# {count} views: {named:.1%} of strangers named")
+    kinds = draw_kinds(Path(sys.argv[1]))
+    tuning = search(kinds)
+    results = [outcomes(records, tuning) for records in kinds.values()]
+    level = level_for_worst(results, WORST_RATE)
+    strangers = np.concatenate([result[0] for result in results])
+    overall = np.mean(strangers > level)
+    lenient, strict = np.quantile(strangers, [1 - 5 * overall, 1 - overall / 10])
+    slope = (strict - lenient) / np.log10(50)
+    print(tuning)
+    print(f"TAIL_START, DEVIATIONS_PER_DECADE = {level - 2 * slope:.2f}, {slope:.2f}")
+    print(f"# At the default rate, {overall:.2%} of all strangers are named.")
+
+    # The least correlations at which pooling names no more strangers than single walks do.
+    correlations = [1.0, 1.0]
+    for place, words in enumerate(("in one view", "in three views")):
+        records = [one for name, some in kinds.items() if name.endswith(words) for one in some]
+        single = np.mean(outcomes(records, tuning)[0] > level)
+        for correlation in np.arange(0.3, 1.01, 0.05):
+            correlations[place] = correlation
+            if pooled_rate(records, tuning, level, *correlations) <= single:
+                break
+    print("SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION = {:.2f}, {:.2f}".format(*correlations))
 
 
 if __name__ == "__main__":

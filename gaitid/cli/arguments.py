@@ -7,7 +7,9 @@ import typer
 
 from gaitid.errors import GaitError
 
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A folder or an archive of walks.")]
+Data = Annotated[
+    Path, typer.Argument(metavar="DATA", help="A folder, archive or CSV list of walks.")
+]
 OutFolder = Annotated[Path, typer.Option("--out", help="The folder to write to.")]
 OutFile = Annotated[Path, typer.Option("--out", help="The file to write.")]
 

@@ -22,7 +22,7 @@ GalleryFile = Annotated[Path, typer.Argument(metavar="GALLERY", help="The galler
 Paths = Annotated[
     list[Path], typer.Argument(metavar="PATH...", help="Walks, videos or folders of them.")
 ]
-_READING = (*FILTERS, "background", "jobs")
+_READING = ("model", *FILTERS, "layout", "segmenter", "background", "jobs")
 # A settings file may shape a new gallery. Against an existing one, another value is refused.
 _FIXED = (*FEATURES, "select", "keep", "repair", "erosion", "no_cache")
 _CSV_COLUMNS = ("walk", "track", "start", "end", "status", "reason", "identity", "threshold")
@@ -34,7 +34,7 @@ def _open(path: Path, *arguments: Any) -> "Gallery":
     return Gallery(expanded(path), *arguments)
 
 
-@command("model", *_READING, in_config=_FIXED)
+@command(*_READING, "force", in_config=_FIXED)
 def enroll(
     gallery_file: GalleryFile,
     paths: Paths,
@@ -111,6 +111,9 @@ def identify(
     settings: Settings,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line per walk.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    same_person: Annotated[
+        bool, typer.Option("--same-person", help="All walks and passes are one person: one answer.")
+    ] = False,
     annotate: Annotated[
         Path | None, typer.Option(help="Write the video back with names on it (.mp4 or .avi).")
     ] = None,
@@ -118,6 +121,8 @@ def identify(
     """Say who walks, or that it is nobody in the gallery."""
     if as_json and as_csv:
         raise GaitError("--json and --csv exclude each other; pick one")
+    if annotate and same_person:
+        raise GaitError("--annotate names each track by itself; leave out --same-person")
     if annotate:
         from gaitid.datasets.scanning import kind_of
         from gaitid.outputs import prepare_file
@@ -130,7 +135,7 @@ def identify(
             raise GaitError("--annotate writes back one video; give exactly one video file")
         prepare_file(annotate, lambda old: written_by(old) == "gaitid identify", settings.force)
     with progress_bars() as progress:
-        answers = _open(gallery_file, settings, progress).identify(*paths)
+        answers = _open(gallery_file, settings, progress).identify(*paths, same_person=same_person)
     if as_json:
         for answer in answers:
             print(json.dumps(answer.as_plain()))
@@ -147,14 +152,12 @@ def verify(
     paths: Paths,
     settings: Settings,
 ) -> None:
-    """Exit 0 if the walk is that person's, and 1 if not. Of several walks, most must match."""
-    answers = _open(gallery_file, settings).verify(name, *paths)
-    if all(answer.status == "unusable" for answer in answers):
-        raise GaitError(f"cannot verify {answers[0].walk}: {answers[0].reason}")
-    _print_answers(answers)
-    matches = [answer.status == "match" for answer in answers if answer.status != "unusable"]
-    # One match among many would let a stranger have many tries.
-    verified = 2 * sum(matches) > len(matches)
+    """Exit 0 if the walks are that person's, and 1 if not. Their evidence is pooled."""
+    (answer,) = _open(gallery_file, settings).verify(name, *paths)
+    if answer.status == "unusable":
+        raise GaitError(f"cannot verify {answer.walk}: {answer.reason}")
+    _print_answers([answer])
+    verified = answer.status == "match"
     say(f"{'Match' if verified else 'No match'} for {name}")
     raise typer.Exit(0 if verified else 1)
 
@@ -176,7 +179,7 @@ def list_(
     )
 
 
-@command("false_accept_rate", "jobs", name="test", group=gallery, in_config=_FIXED)
+@command("false_accept_rate", "model", "jobs", name="test", group=gallery, in_config=_FIXED)
 def test_(gallery_file: GalleryFile, settings: Settings) -> None:
     """Leave out walks and people in turn, to see how well the gallery works."""
     trial, threshold = _open(gallery_file, settings).test()
@@ -189,13 +192,13 @@ def test_(gallery_file: GalleryFile, settings: Settings) -> None:
     rows: list[Any] = [
         [
             label,
-            own.hits,
-            own.trials,
-            100 * own.hits / own.trials,
-            "{:.1%} to {:.1%}".format(*own.interval()),
+            count.hits,
+            count.trials,
+            100 * count.hits / count.trials,
+            "{:.1%} to {:.1%}".format(*count.interval()),
         ]
-        for label, own in counts.items()
-        if own.trials
+        for label, count in counts.items()
+        if count.trials
     ]
     title = (
         f"Threshold {threshold:.2f}, aimed at {100 * settings.false_accept_rate:g}% false accepts"
@@ -211,6 +214,8 @@ def test_(gallery_file: GalleryFile, settings: Settings) -> None:
         for n, who, other in trial.doubtful
     ]
     print_notes("Walks to look at (gallery forget --walk ID removes one)", doubtful, None)
+    weak_spots = [f"{name}: {spot}" for name, spots in trial.weak_spots.items() for spot in spots]
+    print_notes("Weak spots", weak_spots, None)
 
 
 @gallery.command()

@@ -49,10 +49,10 @@ _HELP = {
     "skeleton": "morphological (default) or thinning.",
     "repair": "Repair broken frames (default, but for gei), or leave them.",
     "erosion": f"Grey erosion, in pixels at height 64. Default: {choices.DEFAULT_EROSION}; gei 0.",
-    "protocol": f"{', '.join(choices.PROTOCOLS)}. Default: gallery.",
+    "protocol": f"{', '.join(choices.PROTOCOLS)}. Default: gallery, or the data set's own.",
     "model": "A model from gaitid train, or none for the gallery alone.",
     "minutes": f"How long net's network may train. Default: {choices.DEFAULT_MINUTES:g}.",
-    "partition": "An OpenGait partition file, with TRAIN_SET and TEST_SET.",
+    "partition": "An OpenGait partition file: TRAIN_SET, TEST_SET and perhaps PROBE_SET.",
     "gallery": "Sequences to enroll, such as 'nm-0[1-4]'.",
     "probes": "Sequences to test, such as 'cl-*,bg-*'.",
     "subjects": "Only these people, such as 1-74 or alice,bob.",
@@ -69,13 +69,13 @@ _HELP = {
     "layout": "A data set's name, or a template such as '{view}/{subject}/{sequence}'.",
     "metric": "euclidean (default) or cosine, for a file of embeddings.",
     "as_published": "Run the papers' methods as they are written, with no painted coats or bags.",
-    "force": "Replace a file that this command did not write.",
+    "force": "Replace a file that this command did not write. In enroll: trust the names.",
     "config": "A TOML file of these options.",
 }
 _FLAGS = {"repair": "--repair/--no-repair"}
 
 FILTERS = ("subjects", "views", "conditions")
-BATCH = (*FILTERS, "repair", "erosion", "background", "jobs", "scheduler", "no_cache")
+BATCH = (*FILTERS, "repair", "erosion", "segmenter", "background", "jobs", "scheduler", "no_cache")
 FEATURES = ("method", "blocks", "skeleton", "as_published")
 SELECTION = ("select", "keep", "seed")
 

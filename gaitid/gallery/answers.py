@@ -1,15 +1,15 @@
-"""From a walk's scores to an answer: a name, unknown, or unusable."""
+"""The answer for a walk, a track or several of one person: a name, unknown, or unusable."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from gaitid.arrays import Floats
-from gaitid.classifiers.fused.part_scorer import PartScorer
-from gaitid.gallery.samples import Sample
+from gaitid.gallery.decision import is_match
+from gaitid.gallery.judge import Assessment, Judge
+from gaitid.gallery.samples import NamedSample
 
 CANDIDATES = 5
+_LISTED_PATHS = 3
 
 
 class Candidate(NamedTuple):
@@ -19,7 +19,7 @@ class Candidate(NamedTuple):
 
 @dataclass
 class Identification:
-    """The answer for one walk, or for one pass of a video."""
+    """One answer. docs/gallery.md describes the fields."""
 
     walk: str
     status: str  # match, unknown or unusable
@@ -35,23 +35,48 @@ class Identification:
         return plain | {"candidates": [one._asdict() for one in self.candidates]} | video
 
 
+def by_track(samples: Iterable[NamedSample]) -> Iterator[list[NamedSample]]:
+    """A group for each walk, and for each track: one that turns comes as several stretches."""
+    group: list[NamedSample] = []
+    for named in samples:
+        if group and named[2].clip.get("stretch", 1) == 1:
+            yield group
+            group = []
+        group.append(named)
+    if group:
+        yield group
+
+
 def answer(
-    path: str, sample: Sample, scorer: PartScorer, level: float, claimed: str | None
+    samples: Iterable[NamedSample], judge: Judge, level: float, claimed: str | None
 ) -> Identification:
-    if sample.fault:
-        return Identification(path, "unusable", sample.fault, None, level, [], sample.clip)
-    scores: Floats = scorer.scores({name: vector[None] for name, vector in sample.blocks.items()})[
-        0
+    """Pool the samples that can be used. One that is given twice counts once."""
+    paths: dict[str, None] = {}
+    clips, faults = {}, []
+    assessments: dict[str, Assessment] = {}
+    for path, _, sample in samples:
+        paths[path], clips[path, sample.clip.get("track")] = None, sample.clip
+        if sample.fault:
+            faults.append(sample.fault)
+        else:
+            blocks = {name: vector[None] for name, vector in sample.blocks.items()}
+            assessments[sample.digest] = judge.assess(blocks)
+    walk = ", ".join(list(paths)[:_LISTED_PATHS])
+    if len(paths) > _LISTED_PATHS:
+        walk += f" and {len(paths) - _LISTED_PATHS} more"
+    level, clip = round(level, 4), clips.popitem()[1] if len(clips) == 1 else {}
+    if not assessments:
+        return Identification(walk, "unusable", faults[0], None, level, [], clip)
+    people, scores = Assessment.joined(assessments.values()).verdict()
+    candidates = [
+        Candidate(str(judge.people[person]), round(float(score), 4))
+        for person, score in zip(people[:CANDIDATES], scores, strict=False)
     ]
-    best = np.argsort(-scores, kind="stable")[:CANDIDATES]
-    candidates = [Candidate(str(scorer.people[n]), round(float(scores[n]), 4)) for n in best]
     name, score = candidates[0]
-    if not score >= level:  # so written that NaN gets no name
-        return Identification(
-            path, "unknown", "nobody reaches the threshold", None, level, candidates, sample.clip
-        )
-    if claimed not in (None, name):
-        return Identification(
-            path, "unknown", f"it is more like {name}", None, level, candidates, sample.clip
-        )
-    return Identification(path, "match", None, name, level, candidates, sample.clip)
+    if not is_match(score, level):
+        reason = "nobody reaches the threshold"
+    elif claimed not in (None, name):
+        reason = f"it is more like {name}"
+    else:
+        return Identification(walk, "match", None, name, level, candidates, clip)
+    return Identification(walk, "unknown", reason, None, level, candidates, clip)

@@ -36,7 +36,8 @@ def tidy_name(name: str) -> str:
 
 
 def _one_walker(path: str, passes: list[Sample], tracks: Sequence[int]) -> list[Sample]:
-    listing = ", ".join("{track} (frames {start}-{end})".format(**one.clip) for one in passes)
+    spans = ("{track} (frames {start}-{end})".format(**one.clip) for one in passes)
+    listing = ", ".join(dict.fromkeys(spans))
     if absent := set(tracks) - {one.clip["track"] for one in passes}:
         raise GaitError(f"{path} has no track {min(absent)}; its tracks are {listing}")
     if tracks:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from gaitid.datasets.archives import ARCHIVE_SUFFIX
-from gaitid.datasets.layouts import find_walks
+from gaitid.datasets.layouts import UNLABELLED, find_walks
 from gaitid.datasets.levels import WITH_VIEWS, WITHOUT_VIEWS
 from gaitid.datasets.walk import Dataset, Walk
 from gaitid.errors import UnusableWalk
@@ -42,6 +42,7 @@ class Sample:
     silhouettes: bytes = b""
     clip: dict[str, Any] = field(default_factory=dict)
     look: PassLook | None = None  # only for video to enroll
+    named_within: Path | None = None  # the folder whose subfolders were taken for people
 
 
 NamedSample = tuple[str, str, Sample]  # the path, and the person whom its folders name, or ""
@@ -49,7 +50,7 @@ NamedSample = tuple[str, str, Sample]  # the path, and the person whom its folde
 
 def _sample(stages: Stages, keep: bool, walk: CleanWalk) -> Sample:
     look = describe_pass(walk) if keep and walk.clip else None
-    if fault := walk_fault(walk):
+    if fault := walk.clip.get("fault") or walk_fault(walk):
         return Sample(fault, clip=walk.clip, look=look)
     silhouettes = dumps(replace(walk, clip={}), compress=True) if keep else b""
     blocks = stages.features_of(walk)
@@ -57,43 +58,46 @@ def _sample(stages: Stages, keep: bool, walk: CleanWalk) -> Sample:
 
 
 def _samples(stages: Stages, keep: bool, walk: Walk) -> list[Sample]:
-    return [_sample(stages, keep, clean) for clean in stages.clean(walk)]
+    return [_sample(stages, keep, clean) for clean in stages.all_passes(walk)]
 
 
-def _with_people(path: Path, dataset: Dataset) -> list[Walk]:
-    """Outside the CASIA layouts, a walk's person is the first-level folder that it lies in."""
+def _with_people(path: Path, dataset: Dataset) -> tuple[list[Walk], bool]:
+    """Where the layout is not known, a walk's person is the first-level folder that it lies in.
+
+    Also tell whether the names were taken in that way, and so might be one person's walks.
+    """
     if dataset.layout not in (WITH_VIEWS, WITHOUT_VIEWS):
-        return dataset.walks
+        return dataset.walks, False
     below = [Path(walk.path).relative_to(path).parts for walk in dataset.walks]
     wrapped = len({parts[:1] for parts in below}) == 1 and min(map(len, below)) > 2
     if wrapped and len({walk.subject for walk in dataset.walks}) > 1:
-        return dataset.walks
-    return [
-        replace(
-            walk,
-            subject=ARCHIVE_SUFFIX.sub("", parts[0])
-            if len(parts) > (walk.source.kind != "images")
-            else "",
-        )
-        for walk, parts in zip(dataset.walks, below, strict=True)
-    ]
+        return dataset.walks, False
+    walks = []
+    for walk, parts in zip(dataset.walks, below, strict=True):
+        folders = parts if walk.source.kind == "images" else parts[:-1]
+        walks.append(replace(walk, subject=ARCHIVE_SUFFIX.sub("", folders[0]) if folders else ""))
+    return walks, True
 
 
 def _from_paths(
-    paths: list[Path], stages: Stages, keep: bool, progress: Progress
+    paths: list[Path], stages: Stages, progress: Progress, keep: bool, need_names: bool
 ) -> Iterator[NamedSample]:
-    datasets = [find_walks(path, labelled_only=False) for path in paths]
-    walks = [walk for pair in zip(paths, datasets, strict=True) for walk in _with_people(*pair)]
-    walks = filtered(replace(datasets[0], walks=walks), stages.settings).walks
+    settings = stages.settings
+    need_labels = need_names or settings.subjects or settings.views or settings.conditions
+    layout = settings.layout or (None if need_labels else UNLABELLED)
+    datasets = [find_walks(path, labelled_only=False, layout=layout) for path in paths]
+    walks: list[Walk] = []
+    named_within: dict[str, Path] = {}
+    for path, dataset in zip(paths, datasets, strict=True):
+        found, guessed = _with_people(path, dataset)
+        walks += found
+        named_within |= {walk.path: path for walk in found if guessed and need_names}
+    walks = filtered(replace(datasets[0], walks=walks), settings).walks
     step = partial(_samples, stages, keep)
-    for walk, result in run_batch(
-        step, walks, stages.settings, progress, "Reading walks", need_one=False
-    ):
-        yield (
-            walk.path,
-            walk.subject,
-            Sample(str(result)) if isinstance(result, UnusableWalk) else result,
-        )
+    for walk, result in run_batch(step, walks, settings, progress, "Reading walks", need_one=False):
+        sample = Sample(str(result)) if isinstance(result, UnusableWalk) else result
+        sample.named_within = named_within.get(walk.path)
+        yield walk.path, walk.subject, sample
     yield from ((path, "", Sample(why)) for dataset in datasets for path, why in dataset.skipped)
 
 
@@ -106,11 +110,15 @@ def _from_array(frames: Any, stages: Stages, keep: bool) -> NamedSample:
 
 
 def read_samples(
-    inputs: Sequence[Any], stages: Stages, keep: bool, progress: Progress
+    inputs: Sequence[Any],
+    stages: Stages,
+    progress: Progress,
+    keep: bool = False,
+    need_names: bool = False,
 ) -> Iterator[NamedSample]:
     """Read each `Input`, in order. With `keep`, samples hold what enrollment needs."""
     for are_paths, group in groupby(inputs, lambda item: isinstance(item, str | os.PathLike)):
         if are_paths:
-            yield from _from_paths(list(map(Path, group)), stages, keep, progress)
+            yield from _from_paths(list(map(Path, group)), stages, progress, keep, need_names)
         else:
             yield from (_from_array(frames, stages, keep) for frames in group)

@@ -49,6 +49,10 @@ class EnrolledWalk(NamedTuple):
     frames: int
     source: str
 
+    @property
+    def is_track(self) -> bool:
+        return re.search(r" track [0-9]+$", self.source) is not None
+
 
 def walk_digest(walk: CleanWalk) -> str:
     """Of the cleaned frames, so that the same walk in another format or archive is the same."""

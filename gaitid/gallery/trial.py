@@ -1,18 +1,24 @@
 """How well a gallery works, found by leaving out its walks and its people in turn."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Ints, Names
-from gaitid.choices import Method
+from gaitid.arrays import Bools, Ints, Names
+from gaitid.classifiers.fused.canonical_views import VIEWS
 from gaitid.classifiers.strangers import stranger_folds
-from gaitid.features.blocks import Blocks, take
-from gaitid.gallery.threshold import Threshold
+from gaitid.features.blocks import take
+from gaitid.gallery.contents import EnrolledFeatures
+from gaitid.gallery.decision import is_match, threshold
+from gaitid.gallery.judge import Judge
 from gaitid.models.model import Model
-from gaitid.models.scorers import enroll_by_parts
+from gaitid.pipeline.settings import Settings
 
 _WALK_FOLDS = 4
+_ENOUGH_PEERS = 3  # in a view; with fewer, the decision there rests mostly on its cautious prior
+_ODD = 2.5  # times the cohort's usual squared distance from its centre
 
 
 @dataclass
@@ -20,8 +26,8 @@ class Count:
     hits: int = 0
     trials: int = 0
 
-    def add(self, outcomes: Bools) -> None:
-        self.hits, self.trials = self.hits + int(outcomes.sum()), self.trials + len(outcomes)
+    def add(self, hit: bool) -> None:
+        self.hits, self.trials = self.hits + hit, self.trials + 1
 
     def interval(self) -> tuple[float, float]:
         """The exact 95% interval (Clopper and Pearson), with walks taken as independent."""
@@ -32,42 +38,97 @@ class Count:
 
 @dataclass
 class GalleryTrial:
+    """The outcome of `Gallery.test`. A track of a video counts as one walk."""
+
     ranked_first: Count = field(default_factory=Count)
     named_rightly: Count = field(default_factory=Count)
     named_wrongly: Count = field(default_factory=Count)
     strangers_named: Count = field(default_factory=Count)
     # Walk id, its person, and whom it resembles more, or None if it came back as unknown.
     doubtful: list[tuple[int, str, str | None]] = field(default_factory=list)
+    # For each person who has any: what is weak about their record, and what to do.
+    weak_spots: dict[str, list[str]] = field(default_factory=dict)
+
+
+def _recordings(enrolled: EnrolledFeatures) -> Ints:
+    """For each row, the first row of the same recording: a track's stretches are one."""
+    first: dict[object, int] = {}
+    keys = [(w.person, w.source) if w.is_track else w.id for w in enrolled.walks]
+    return np.array([first.setdefault(key, row) for row, key in enumerate(keys)])
+
+
+def _walk_folds(subjects: Names, recordings: Ints) -> list[Bools]:
+    """Everyone with a second recording gives some to each fold, and keeps one enrolled."""
+    turns, counts = np.empty(len(subjects), int), Counter[str]()
+    for row in np.unique(recordings).tolist():
+        turns[row] = counts[subjects[row]] % _WALK_FOLDS
+        counts[subjects[row]] += 1
+    has_more = np.array([counts[subject] > 1 for subject in subjects])
+    return [has_more & (turns[recordings] == fold) for fold in range(_WALK_FOLDS)]
+
+
+def _cohort_weak_spots(judge: Judge) -> Iterator[tuple[str, str]]:
+    for cohort in judge.cohorts:
+        view, peers = f"about {VIEWS[cohort.view]} degrees", cohort.other_people
+        oddness = cohort.oddness()
+        for person in np.unique(cohort.owners):
+            if peers < _ENOUGH_PEERS:
+                others = "nobody else is" if not peers else f"only {peers + 1} people are"
+                yield (
+                    str(judge.people[person]),
+                    f"{others} enrolled from {view}, so strangers cannot be tried there and the "
+                    "decision is cautious; enroll more people from that camera",
+                )
+            elif oddness[cohort.owners == person].max() > _ODD * np.median(oddness):
+                yield (
+                    str(judge.people[person]),
+                    f"looks unlike everyone else from {view}, as another camera, hidden legs or "
+                    "poor masks would, so the decision is cautious; look with gaitid inspect",
+                )
 
 
 def try_gallery(
-    method: Method, blocks: Blocks, subjects: Names, ids: Ints, model: Model | None, rate: float
+    judge: Judge, enrolled: EnrolledFeatures, settings: Settings, model: Model | None
 ) -> GalleryTrial:
-    """Each trial fits the scorer and the threshold afresh, without what it tests."""
+    """Each trial fits the gallery afresh, without what it tests."""
+    subjects, recordings = np.array([w.person for w in enrolled.walks]), _recordings(enrolled)
 
-    def best_match(out: Bools) -> tuple[Names, Floats]:
-        rest = method, take(blocks, ~out), subjects[~out]
-        scorer = enroll_by_parts(*rest, model=model)
-        scores = scorer.scores(take(blocks, out))
-        return scorer.people[scores.argmax(1)], scores.max(1) >= Threshold.fit(*rest, model).at(
-            rate
-        )
+    def answers(out: Bools) -> Iterator[tuple[int, str, bool]]:
+        """For each recording that is left out: its row, whom it is most like, and if named."""
+        if not out.any():
+            return
+        rest = Judge.fit(settings.preset, take(enrolled.blocks, ~out), subjects[~out], model)
+        level = threshold(len(rest.people), settings.false_accept_rate)
+        assessment = rest.assess(take(enrolled.blocks, out))
+        for row in np.unique(recordings[out]):
+            people, scores = assessment.take(recordings[out] == row).verdict()
+            yield row, str(rest.people[people[0]]), is_match(float(scores[0]), level)
 
-    trial = GalleryTrial()
-    _, people, counts = np.unique(subjects, return_inverse=True, return_counts=True)
-    turn = np.argsort(np.argsort(people, kind="stable")) - (counts.cumsum() - counts)[people]
-    for fold in range(_WALK_FOLDS):
-        out = (turn % _WALK_FOLDS == fold) & (counts[people] > 1)
-        if out.any():
-            names, named = best_match(out)
-            right = names == subjects[out]
+    trial, spots = GalleryTrial(), defaultdict(list)
+    for out in _walk_folds(subjects, recordings):
+        for row, name, named in answers(out):
+            walk = enrolled.walks[row]
+            right = name == walk.person
             trial.ranked_first.add(right)
-            trial.named_rightly.add(right & named)
-            trial.named_wrongly.add(~right & named)
-            for n in np.flatnonzero(~(right & named)):
-                trial.doubtful.append(
-                    (int(ids[out][n]), str(subjects[out][n]), None if right[n] else str(names[n]))
-                )
+            trial.named_rightly.add(right and named)
+            trial.named_wrongly.add(named and not right)
+            if not (right and named):
+                trial.doubtful.append((walk.id, walk.person, None if right else name))
+    drawn: dict[str, set[str]] = defaultdict(set)
     for out in stranger_folds(subjects):
-        trial.strangers_named.add(best_match(out)[1])
+        for row, name, named in answers(out):
+            trial.strangers_named.add(named)
+            if named:
+                drawn[name].add(str(subjects[row]))
+    for name, strangers in drawn.items():
+        spots[name].append(
+            f"{', '.join(sorted(strangers))} got this name when left out; if they are the same "
+            "person, keep one name, and otherwise lower --false-accept-rate"
+        )
+    for name, count in Counter(subjects[np.unique(recordings)].tolist()).items():
+        if count == 1:
+            spots[name].append("has one walk, so will be missed more often; enroll two to four")
+    for name, spot in _cohort_weak_spots(judge):
+        spots[name].append(spot)
+    trial.weak_spots = dict(sorted(spots.items()))
     return trial

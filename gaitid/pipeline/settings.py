@@ -90,6 +90,8 @@ class Settings:
         require_one_of("device", self.device or "cpu", choices.DEVICES)
         require_one_of("segmenter", self.segmenter, choices.SEGMENTERS)
         require_one_of("metric", self.metric or "euclidean", choices.METRICS)
+        if self.background and self.segmenter == "network":
+            raise GaitError("--background is for background subtraction; leave out --segmenter")
         self._require_known_records()
         for name in split_list(self.select or ""):
             require_one_of("selection", name, choices.SELECTIONS)

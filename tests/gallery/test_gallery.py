@@ -15,7 +15,7 @@ import pytest
 from helpers import ONE_JOB, frames_of, json_lines, save_people, save_stack, save_walk
 
 from gaitid import GaitError, Gallery, clean_walk, evaluate, extract, train
-from gaitid.gallery import gallery as gallery_module
+from gaitid.gallery import contents
 from gaitid.packing import loads
 from gaitid.pipeline import stages
 from gaitid.preprocessing.cleanup import CleanWalk
@@ -69,7 +69,7 @@ def test_matches_strangers_and_unusable_walks(path, tmp_path, gaitid, cache):
     assert scores[0] >= answers[0]["threshold"] > scores[1] >= scores[2]
     rows = list(csv.DictReader(io.StringIO(gaitid("identify", path, tmp_path / "probes", "--csv"))))
     assert [row["identity"] for row in rows] == ["bob", "", "", "", ""]
-    assert "bob 0." in gaitid("identify", path, tmp_path / "probes/a")
+    assert f"bob {scores[0]:.2f}" in gaitid("identify", path, tmp_path / "probes/a")
     assert not os.listdir(cache)
 
 
@@ -105,9 +105,7 @@ def test_identify_uses_the_stored_fit_and_enroll_measures_only_new_walks(path, m
     monkeypatch.setattr(stages, "extract_blocks", lambda *a: measured.append(1) or measure(*a))
     Gallery(path).enroll(frames_of(7, 0), name="dan")
     assert len(measured) == 1
-    monkeypatch.setattr(
-        gallery_module.PartScorer, "enroll", lambda *_, **__: pytest.fail("a refit")
-    )
+    monkeypatch.setattr(contents.Judge, "fit", lambda *_, **__: pytest.fail("a refit"))
     assert Gallery(path).identify(frames_of(7, 3))[0].identity == "dan"
 
 
@@ -176,22 +174,19 @@ def test_a_later_release_measures_the_stored_silhouettes_again(path, monkeypatch
     before = Gallery(path).identify(frames_of(2, 5))
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE features SET blocks = x'00'")
-    monkeypatch.setattr(gallery_module, "code_version", lambda *_: "later")
+    monkeypatch.setattr(contents, "code_version", lambda *_: "later")
     assert Gallery(path).identify(frames_of(2, 5)) == before
 
 
-def test_a_gallery_carries_its_model_and_scores_as_evaluate_does(crowd, tmp_path):
+def test_a_gallery_carries_its_model_and_ranks_as_evaluate_does(crowd, tmp_path):
     settings = replace(ONE_JOB, model=tmp_path / "m.npz", classifier="knn")
     train(crowd, replace(ONE_JOB, subjects="1-74")).save(settings.model)
     scores = evaluate(crowd, replace(settings, subjects="75-77", views="90", probes="nm-05")).scores
     Gallery(tmp_path / "g.db", settings).enroll(*crowd.glob("07[567]/nm-0[12]/090.npz"))
     settings.model.unlink()
     answers = Gallery(tmp_path / "g.db").identify(*sorted(crowd.glob("07[567]/nm-05/090.npz")))
-    assert np.allclose(
-        [[c.score for c in a.candidates] for a in answers],
-        scores["knn.top_scores"][:, :3],
-        atol=1e-3,
-    )
+    ranked = scores["subjects"][scores["knn.top"][:, :3]].tolist()
+    assert [[candidate.name for candidate in answer.candidates] for answer in answers] == ranked
 
 
 def test_damaged_newer_and_foreign_files_are_refused_and_left_alone(path, tmp_path, gaitid):

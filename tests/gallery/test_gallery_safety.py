@@ -15,8 +15,7 @@ import pytest
 from helpers import ONE_JOB, frames_of, save_people, save_stack
 
 from gaitid import GaitError, Gallery, Model, clean_walk, extract, train
-from gaitid.gallery import connection
-from gaitid.gallery import gallery as gallery_module
+from gaitid.gallery import connection, contents
 from gaitid.packing import pack, unpack
 from gaitid.pipeline import erasure, stages
 
@@ -125,7 +124,7 @@ def count_calls(monkeypatch, owner, name):
 
 def test_after_an_upgrade_walks_are_measured_once(path, monkeypatch):
     measured = count_calls(monkeypatch, stages, "extract_blocks")
-    monkeypatch.setattr(gallery_module, "code_version", lambda *folders: " ".join(folders))
+    monkeypatch.setattr(contents, "code_version", lambda *folders: " ".join(folders))
     Gallery(path).identify(frames_of(2, 5))
     assert len(measured) == 4 + 1
     Gallery(path).enroll(frames_of(3), name="carol")

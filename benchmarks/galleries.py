@@ -1,0 +1,260 @@
+"""Galleries drawn at random from everything that users mix, for the benchmarks on strangers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from spoiled_masks import SPOILERS
+
+from gaitid import Settings, clean_walk, extract, extract_blocks, read_walks, synthetic_walk
+from gaitid.arrays import Ints, Names
+from gaitid.features.blocks import Blocks
+from gaitid.gallery.judge import Judge
+from gaitid.models.model import load_model
+from gaitid.preprocessing.quality import MIN_FRAMES
+
+VIEWS = [f"{view:03d}" for view in range(0, 181, 18)]
+THREE_VIEWS = VIEWS[::5]
+SPOILED_VIEWS, SPOILED_TAKES = ("000", "090"), ("nm-01", "nm-02", "nm-05", "nm-06")
+STRANGER_WALKS, PROBES = 60, 90  # at most, for one gallery
+_SYNTHETIC_PEOPLE = 40
+CONDITIONS = ("nm", "bg", "cl")
+
+
+class Label(NamedTuple):
+    person: str
+    camera: str  # a view of CASIA-B, that with its masks spoiled, or a scene of another data set
+    condition: str
+    take: int  # from 1. Normal walks up to 4 may be enrolled, and the others are probes
+
+
+@dataclass
+class Pool:
+    """Measured walks, and their labels as columns."""
+
+    blocks: Blocks
+    person: Names
+    camera: Names
+    condition: Names
+    take: Ints
+
+    def rows(self, rows: Ints) -> Blocks:
+        return {name: block[rows] for name, block in self.blocks.items()}
+
+
+class Trial(NamedTuple):
+    enrolled: Ints
+    names: Names
+    strangers: Ints
+    probes: Ints
+
+
+def _measured(data: Path, settings: Settings, label: Callable) -> Iterator[tuple[Label, Blocks]]:
+    table = extract(data, settings)
+    for row, walk in enumerate(table.walks):
+        if table.quality[row]["frames"] >= MIN_FRAMES:
+            yield label(walk), {name: block[row] for name, block in table.blocks.items()}
+
+
+def _casia_b_label(walk, spoiled: str = "") -> Label:
+    camera = f"{walk.view} {spoiled}".strip()
+    return Label(walk.subject, camera, walk.condition, int(walk.sequence[-2:]))
+
+
+def _spoiled(data: Path, settings: Settings) -> Iterator[tuple[Label, Blocks]]:
+    rng = np.random.default_rng(0)
+    as_they_are = replace(settings, views=SPOILED_VIEWS, conditions="nm", repair=False, erosion=0)
+    for clean, walk in zip(*read_walks(data, as_they_are)[:2], strict=True):
+        if walk.sequence in SPOILED_TAKES and len(clean.frames) >= MIN_FRAMES:
+            for name, spoil in SPOILERS.items():
+                spoiled = clean_walk(spoil(clean.frames[:64], rng))
+                yield _casia_b_label(walk, name), extract_blocks(spoiled, settings.preset.blocks)
+
+
+def _other_label(source: str, camera: str, subject: str, take: int, normal: bool = True) -> Label:
+    """These have about four walks a person and camera: two to enroll, and the rest to probe."""
+    condition = "nm" if normal else "other"
+    return Label(f"{source} {subject}", f"{source} {camera}", condition, take + 2 * (take > 2))
+
+
+def _casia_a_label(walk) -> Label:
+    return _other_label("A", walk.view, walk.subject, int(walk.sequence[-1]))
+
+
+def _casia_c_label(walk) -> Label:
+    take = int(walk.sequence[-1]) + 1
+    return _other_label("C", "side", walk.subject, take, walk.condition == "fn")
+
+
+def _kth(folder: Path, settings: Settings) -> Iterator[tuple[Label, Blocks]]:
+    for person in sorted(folder.glob("d[13]/*")):
+        table = extract(person, settings)
+        for row in range(len(table.walks)):
+            label = _other_label("KTH", person.parent.name, person.name, row + 1)
+            yield label, {name: block[row] for name, block in table.blocks.items()}
+
+
+def _synthetic(settings: Settings) -> Iterator[tuple[Label, Blocks]]:
+    """The walkers of `gaitid synth`, who differ less than people do."""
+    for person, view, take in product(range(_SYNTHETIC_PEOPLE), (0, 90), range(1, 5)):
+        walk = clean_walk(synthetic_walk(person, take, view, seed=1).frames)
+        label = _other_label("synthetic", f"{view:03d}", str(person), take)
+        yield label, extract_blocks(walk, settings.preset.blocks)
+
+
+def load_pool(
+    casia_b: Path,
+    subjects: str,
+    casia_a: Path | None = None,
+    casia_c: Path | None = None,
+    kth: Path | None = None,
+) -> Pool:
+    settings = Settings(subjects=subjects)
+    walks = [*_measured(casia_b, settings, _casia_b_label), *_spoiled(casia_b, settings)]
+    walks += _synthetic(settings)
+    for data, label in ((casia_a, _casia_a_label), (casia_c, _casia_c_label)):
+        walks += _measured(data, Settings(), label) if data else []
+    walks += _kth(kth, Settings()) if kth else []
+    labels, features = zip(*walks, strict=True)
+    blocks = {name: np.array([row[name] for row in features]) for name in features[0]}
+    return Pool(blocks, *map(np.array, zip(*labels, strict=True)))
+
+
+class Drawer:
+    """Draws one gallery at a time. Strangers are people of the probed cameras who are left over."""
+
+    def __init__(self, pool: Pool, seed: int = 0) -> None:
+        self.pool, self.rng = pool, np.random.default_rng(seed)
+        self.may_enroll = (pool.condition == "nm") & (pool.take <= 4)
+
+    def pick(self, options: Sequence, count: int = 1) -> list:
+        return [options[n] for n in self.rng.permutation(len(options))[:count]]
+
+    def _walks_of(self, person: str, cameras: Sequence[str], walks: int) -> Ints:
+        pool = self.pool
+        chosen = (pool.person == person) & self.may_enroll & (pool.take <= walks)
+        return np.flatnonzero(chosen & np.isin(pool.camera, cameras))
+
+    def draw(
+        self,
+        people: Sequence[Sequence[str]],
+        probed: Sequence[str] | None = None,
+        walks: int = 4,
+        wrong_walks: bool = False,
+    ) -> Trial:
+        """`people` gives each one's cameras. By default, the first one's are probed."""
+        pool, probed = self.pool, probed or people[0]
+        enrolled, names, used = [], [], []
+
+        def someone(cameras: Sequence[str]) -> str:
+            seen = np.unique(pool.person[(pool.camera == cameras[0]) & self.may_enroll])
+            used.append(self.rng.choice(np.setdiff1d(seen, used)))
+            return used[-1]
+
+        for cameras in people:
+            person = someone(cameras)
+            rows = self._walks_of(person, cameras, walks)
+            if wrong_walks:
+                rows = np.append(rows, self._walks_of(someone(cameras), cameras, 1))
+            enrolled += rows.tolist()
+            names += [person] * len(rows)
+        seen = np.isin(pool.camera, probed)
+        strangers = np.flatnonzero(seen & ~np.isin(pool.person, used))
+        # Normal walks are the likeliest to be named, so a third of them would flatter the rate.
+        strangers = strangers[(pool.condition[strangers] == "nm") | (pool.take[strangers] == 1)]
+        expected = [n for n, r in zip(names, enrolled, strict=True) if seen[r]] or names
+        probes = np.flatnonzero(seen & np.isin(pool.person, expected) & ~self.may_enroll)
+        return Trial(
+            np.array(enrolled, int),
+            np.array(names),
+            self.rng.permutation(strangers)[:STRANGER_WALKS],
+            self.rng.permutation(probes)[:PROBES],
+        )
+
+    def kinds(self) -> dict[str, Callable[[], Trial]]:
+        """Every kind of gallery that the pool's data allows."""
+        draw, pick, side, front = self.draw, self.pick, ["090"], ["000"]
+        cameras = set(self.pool.camera.tolist())
+        spoiled = sorted(camera for camera in cameras if camera[3:4] == " " and camera[0] == "0")
+        other_sets = sorted(cameras - {*VIEWS, *spoiled})
+        people = len(set(self.pool.person[self.pool.camera == "090"]))
+
+        def mixture() -> Trial:
+            chosen = pick([*VIEWS, *spoiled, *other_sets], self.rng.integers(2, 5))
+            everyone = [pick(chosen) for _ in range(self.rng.integers(2, 9))]
+            return draw(everyone, [own[0] for own in everyone], self.rng.integers(1, 5))
+
+        def any_views() -> Trial:
+            everyone = [
+                pick(VIEWS, self.rng.integers(1, 4)) for _ in range(self.rng.integers(2, 20))
+            ]
+            return draw(
+                everyone, np.unique(np.concatenate(everyone)).tolist(), self.rng.integers(1, 5)
+            )
+
+        kinds: dict[str, Callable[[], Trial]] = {}
+        for n in (n for n in (1, 2, 3, 5, 12, 25, 50, 100) if n <= people - 15):
+            kinds[f"{n} in one view"] = lambda n=n: draw([pick(VIEWS)] * n)
+        for n in (1, 12):
+            kinds[f"{n} in one view, one walk each"] = lambda n=n: draw([pick(VIEWS)] * n, walks=1)
+        for n in (1, 5):
+            kinds[f"{n} from the front"] = lambda n=n: draw([front] * n)
+            kinds[f"{n} in both directions"] = lambda n=n: draw([["000", "180"]] * n)
+        for n in (1, 3, 12, 25):
+            kinds[f"{n} in three views"] = lambda n=n: draw([THREE_VIEWS] * n)
+        for n in (3, 11):
+            kinds[f"1 from the front, {n} from the side"] = lambda n=n: draw(
+                [front] + [side] * n, walks=2
+            )
+        for view in ("054", "072"):
+            kinds[f"1 at {view}, 11 from the side"] = lambda v=view: draw(
+                [[v]] + [side] * 11, walks=2
+            )
+        kinds["11 from the side, 1 from the front too"] = lambda: draw(
+            [front + side] + [side] * 10, front, 2
+        )
+        for name in SPOILERS:
+            kinds[f"1 {name}"] = lambda m=name: draw([[f"{pick(SPOILED_VIEWS)[0]} {m}"]])
+            for view in SPOILED_VIEWS:
+                kinds[f"1 {name}, 11 clean, at {view}"] = lambda m=name, v=view: draw(
+                    [[f"{v} {m}"]] + [[v]] * 11, walks=2
+                )
+        kinds["12 spoiled alike"] = lambda: draw([pick(spoiled)] * 12)
+        kinds["3, each with one wrong walk of three"] = lambda: draw(
+            [pick(VIEWS)] * 3, walks=2, wrong_walks=True
+        )
+        kinds["2 to 19, in any views"] = any_views
+        kinds["2 to 8, from any cameras"] = mixture
+        kinds["12 in one view, probed from others"] = lambda: draw(
+            [pick(VIEWS)] * 12, pick(VIEWS, 4)
+        )
+        kinds["10 clean, probed with spoiled masks"] = lambda: draw(
+            [side] * 10, ["090 noisy", "090 smooth", "090 coarse"]
+        )
+        for camera in other_sets:
+            for n in (1, 5):
+                kinds[f"{n} of {camera}"] = lambda c=camera, n=n: draw([[c]] * n)
+            kinds[f"1 of {camera}, 11 of CASIA-B"] = lambda c=camera: draw([[c]] + [side] * 11)
+        return kinds
+
+    def trials(self, kind: Callable[[], Trial], stranger_walks: int) -> list[Trial]:
+        """Galleries of one kind, until that many walks of strangers have met one."""
+        drawn: list[Trial] = []
+        while sum(len(trial.strangers) for trial in drawn) < stranger_walks:
+            trial = kind()
+            if len(trial.enrolled) and len(trial.strangers):
+                drawn.append(trial)
+        return drawn
+
+
+def fit_judge(pool: Pool, trial: Trial, loaded: tuple) -> Judge:
+    """`loaded` is what `load_model` gives."""
+    model, settings = loaded
+    return Judge.fit(settings.preset, pool.rows(trial.enrolled), trial.names, model)
+
+
+def default_model(path: Path | None = None) -> tuple:
+    return load_model(Settings(model=path))

@@ -1,0 +1,156 @@
+"""Strangers stay unknown in any gallery, evidence adds up, and mixed-up names are caught."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from helpers import ONE_JOB, frames_of, json_lines, save_stack, save_walk
+
+from gaitid import GaitError, Gallery, Settings, clean_walk, extract_blocks
+from gaitid.gallery import decision
+from gaitid.gallery.cohorts import TUNING, form_cohorts
+from gaitid.gallery.judge import Judge
+
+STRANGERS = range(40, 60)
+
+
+@cache
+def strips(person, sequence, view, legs_hidden=False):
+    frames = frames_of.__wrapped__(person, sequence, view)
+    return extract_blocks(clean_walk(frames[:, :130] if legs_hidden else frames), ["strips"])[
+        "strips"
+    ]
+
+
+def fitted(cameras):
+    """Person n is enrolled with two walks from `cameras[n]`."""
+    walks = [
+        strips(n, sequence, *camera) for n, camera in enumerate(cameras) for sequence in (0, 1)
+    ]
+    people = np.arange(len(walks)) // 2
+    return Judge.fit(ONE_JOB.preset, {"strips": np.array(walks)}, people, None)
+
+
+def names(judge, walks, rate=0.01):
+    assessment, level = (
+        judge.assess({"strips": np.array(walks)}),
+        decision.threshold(len(judge.people), rate),
+    )
+    verdicts = [assessment.take([row]).verdict() for row in range(len(walks))]
+    return [people[0] if scores[0] >= level else None for people, scores in verdicts]
+
+
+@pytest.mark.parametrize("odd", [(0,), (54,), (90, True)], ids=["front", "54", "legs hidden"])
+@pytest.mark.parametrize("others", [0, 3, 11])
+def test_someone_filmed_unlike_the_rest_draws_no_strangers(odd, others):
+    judge = fitted([odd] + [(90,)] * others)
+    strangers = names(judge, [strips(person, 0, *odd) for person in STRANGERS])
+    assert sum(name is not None for name in strangers) <= 1
+    assert names(judge, [strips(0, 0, *odd)]) == [0]
+
+
+def test_people_in_another_view_do_not_change_a_score():
+    probe = {"strips": strips(0, 5, 0)[None]}
+    alone, among_others = (fitted([(0,)] + [(90,)] * n).assess(probe).evidence for n in (0, 5))
+    assert alone[0, 0] == pytest.approx(among_others[0, 0], rel=1e-4)
+
+
+def test_standing_out_is_the_literal_score_among_the_other_people():
+    people = np.array([0, 0, 1, 2, 3])
+    walks = [strips(0, 0, 0), strips(9, 0, 0), *(strips(person, 0, 0) for person in (1, 2, 3))]
+    (cohort,) = form_cohorts(np.array(walks), people)
+    scores = np.random.default_rng(0).random((3, len(cohort.owners))).astype(np.float32)
+    for (row, column), value in np.ndenumerate(cohort._standing_out(scores, TUNING)):
+        peers = scores[row, cohort.owners != cohort.owners[column]]
+        variance = (peers.var() + TUNING.prior_deviation**2 / len(peers)) * (1 + 1 / len(peers))
+        assert value == pytest.approx(
+            (scores[row, column] - peers.mean()) / variance**0.5, rel=1e-3
+        )
+
+
+def test_pooled_strangers_keep_the_spread_of_one_walk():
+    same_view = np.kron(np.eye(2), np.ones((2, 2))) > 0
+    covariance = np.where(
+        same_view, decision.SAME_VIEW_CORRELATION, decision.OTHER_VIEW_CORRELATION
+    )
+    np.fill_diagonal(covariance, 1)
+    evidence = np.random.default_rng(0).multivariate_normal(np.zeros(4), covariance, 20_000).T
+    assert decision.pooled_evidence(evidence, same_view).std() == pytest.approx(1, abs=0.02)
+    assert decision.pooled_evidence(np.ones((4, 1)), same_view) > 1
+
+
+@pytest.mark.parametrize("score", [np.nan, np.inf])
+def test_a_score_that_is_no_number_gets_no_name(score):
+    assert not decision.is_match(score, 2.0)
+
+
+@pytest.fixture(scope="module")
+def gallery(tmp_path_factory):
+    gallery = Gallery(tmp_path_factory.mktemp("strangers") / "g.db", ONE_JOB)
+    for person in range(1, 6):
+        gallery.enroll(frames_of(person, 0), frames_of(person, 1), name=f"p{person}")
+    gallery.enroll(frames_of(6, 0, 0), name="frontal")
+    return gallery
+
+
+def test_the_walks_of_one_person_give_one_answer(gallery, tmp_path, gaitid):
+    walks = [frames_of(2, 5), frames_of(2, 6), frames_of(2, 5)[:4]]
+    for number, frames in enumerate(walks):
+        save_stack(tmp_path / f"{number}.npz", frames)
+    (pooled,) = json_lines(gaitid("identify", gallery.path, tmp_path, "--same-person", "--json"))
+    single = [answer.candidates[0].score for answer in gallery.identify(*walks[:2])]
+    assert pooled["identity"] == "p2"
+    assert pooled["candidates"][0]["score"] >= np.mean(single) - 1e-3
+    (twice,) = gallery.verify("p2", walks[0], walks[0])
+    assert twice.candidates[0].score == single[0]
+
+
+def test_a_stranger_gains_nothing_by_many_tries(gallery):
+    (answer,) = gallery.verify("p2", frames_of(2, 5), *(frames_of(9, n) for n in range(6)))
+    assert answer.status == "unknown"
+
+
+def test_gallery_test_tells_who_is_weakly_enrolled(gallery, gaitid):
+    spots = gallery.test()[0].weak_spots
+    assert [spot.split(",")[0][:12] for spot in spots["frontal"]] == [
+        "has one walk",
+        "nobody else ",
+    ]
+    assert not any("enrolled from" in spot for spot in spots.get("p1", []))
+    assert "frontal: nobody else is enrolled from" in gaitid("gallery", "test", gallery.path)
+
+
+def test_several_people_under_one_name_are_refused(tmp_path, gaitid):
+    for person in range(1, 7):
+        for sequence in range(2):
+            save_stack(tmp_path / f"six/{person}-{sequence}.npz", frames_of(person, sequence))
+    command = "enroll", tmp_path / "g.db", tmp_path / "six", "--name", "alice"
+    assert ".npz" in gaitid(*command, status=2).partition("several people")[2]
+    assert not (tmp_path / "g.db").exists()
+    assert "Enrolled 12 walks" in gaitid(*command, "--force")
+
+
+def test_one_persons_views_and_clothes_go_under_one_name(tmp_path):
+    walks = [
+        frames_of(1, n, view, c) for view in (0, 54, 90) for n, c in enumerate(["nm", "bg", "cl"])
+    ]
+    assert len(Gallery(tmp_path / "g.db").enroll(*walks, name="alice").added) == 9
+
+
+@pytest.mark.parametrize("views", [(90, 90), (90, 0), (90,)])
+def test_one_persons_days_are_not_taken_for_people(tmp_path, gaitid, views):
+    for number, (day, view) in enumerate(zip(("monday", "tuesday"), views, strict=False)):
+        save_walk(tmp_path / "alice" / day, frames_of(1, number, view))
+    command = "enroll", tmp_path / "g.db", tmp_path / "alice"
+    assert "--name" in gaitid(*command, status=2)
+    assert "of alice" in gaitid(*command, "--name", "alice")
+
+
+def test_a_gallery_keeps_to_the_model_that_it_was_made_with(tmp_path, gallery):
+    alone = Gallery(tmp_path / "g.db", Settings(model="none"))
+    alone.enroll(frames_of(1, 0), name="alice")
+    reopened = Gallery(alone.path)
+    assert reopened.identify(frames_of(1, 5))[0].identity == "alice"
+    assert not reopened.settings.preset.built_in
+    with pytest.raises(GaitError, match="another model"):
+        Gallery(gallery.path, Settings(model="none")).enroll(frames_of(7), name="bob")
