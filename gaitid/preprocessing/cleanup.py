@@ -23,6 +23,7 @@ from gaitid.preprocessing.checks import (
 )
 from gaitid.preprocessing.cycle import cycle_length, step_phase
 from gaitid.preprocessing.direction import mirror, walking_direction
+from gaitid.preprocessing.tempo import at_usual_rate
 
 
 @dataclass
@@ -34,7 +35,7 @@ class CleanWalk:
     frames : (frames, 64, 64) uint8 array
         0 is background and 255 body. The body is 64 rows tall, and centred on column 32.
     numbers : (frames,) array
-        Each frame's place in the input.
+        Each frame's place in the input. A walk at a frame rate far from 25 is resampled first.
     broken : (frames,) boolean array
         The frames that needed repair.
     clusters : (frames,) array
@@ -94,7 +95,7 @@ def clean_masks(
     masks: Iterable[Image | None], repair: bool = True, erosion: float = DEFAULT_EROSION
 ) -> CleanWalk:
     """Clean masks that come from the reading layer, one at a time."""
-    walk = align(masks)
+    walk = at_usual_rate(align(masks))
     boxes = walk.boxes if walk.true_size else None
     direction = walking_direction(walk.frames, boxes)
     frames = mirror(walk.frames) if direction > 0 else walk.frames
