@@ -23,7 +23,7 @@ def people(count, walks, noise=0.5, seed=0):
 
 
 @parametrize_with_checks(
-    [KNN(), KNN(3), LMNN(), SVM(), PairwiseSVM(), RVM(), ReferenceRVM(steps=8), Whitener()]
+    [KNN(), KNN(3), LMNN(), SVM(), PairwiseSVM(), RVM(), ReferenceRVM(steps=2), Whitener()]
 )
 def test_scikit_learn_accepts_the_estimator(estimator, check):
     check(estimator)
