@@ -13,7 +13,7 @@ from gaitid.features.strips import strip_distance, strip_features
 from gaitid.preprocessing.cleanup import CleanWalk
 from gaitid.preprocessing.quality import walk_fault
 
-_OTHER_CLOTHES = 35  # grey levels, in any band but the feet's, where shadows interfere
+_OTHER_CLOTHES = 30  # grey levels, in two of the four bands; twice this in one
 _OTHER_WALKER = 2.3  # times the distance between the two halves of one pass
 _SAME_VIEW = 15  # degrees; further apart, one person's shapes differ as two people's do
 
@@ -37,9 +37,11 @@ def describe_pass(walk: CleanWalk) -> PassLook:
 
 def _colour_distance(a: dict[str, Any], b: dict[str, Any]) -> float:
     """In grey levels, allowing for a change of exposure that adds light or multiplies it."""
-    first, second = a["colours"][:-1], b["colours"][:-1]
+    first, second = a["colours"], b["colours"]
     relit = second, second + a["light"] - b["light"], second * (a["light"] + 1) / (b["light"] + 1)
-    return min(float(np.abs(first - colours).max()) for colours in relit)
+    bands = np.sort(np.abs(first - np.array(relit)).max(2))
+    # One band alone can differ through an open coat, or a shadow at the feet.
+    return float(np.maximum(bands[:, -2], bands[:, -1] / 2).min())
 
 
 def _shape_ratio(a: PassLook, b: PassLook) -> float | None:
@@ -47,7 +49,7 @@ def _shape_ratio(a: PassLook, b: PassLook) -> float | None:
     if a.strips is None or b.strips is None:
         return None
     views = a.clip["view"], b.clip["view"]
-    if None not in views and abs(abs(views[0]) - abs(views[1])) > _SAME_VIEW:
+    if None not in views and abs(views[0] - views[1]) > _SAME_VIEW:
         return None
     usual = (a.halves_distance + b.halves_distance) / 2
     return strip_distance(a.strips, b.strips) / max(usual, 1e-6)

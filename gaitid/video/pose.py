@@ -27,7 +27,9 @@ _SURE = 3  # a logit: 95%
 
 # Rows of the landmark model's points.
 _LEFT_OF_TRUNK, _RIGHT_OF_TRUNK = [11, 23], [12, 24]  # shoulder and hip
+_EARS, _HEELS_AND_TOES = [7, 8], [29, 30, 31, 32]
 _CROP_CENTRE, _CROP_RIM = 33, 34
+_EARS_TO_CROWN, _CROWN_WIDTH = 0.05, 0.1  # heights; a little less than they truly are
 
 
 class Square(NamedTuple):
@@ -128,6 +130,17 @@ def _outline(frame: Frame, logits: Floats, square: Square) -> Figure | None:
     return cut_out(frame, mask, left, top) if mask.any() else None
 
 
+def _only_grazes(figure: Figure, places: Floats, image: Image) -> bool:
+    """Hair or a sole may touch the edge of a tight picture, with nothing much cut off."""
+    rows, columns = image.shape[:2]
+    return bool(
+        0 < figure.left < columns - figure.width
+        and np.count_nonzero(figure.mask[0]) < _CROWN_WIDTH * figure.height
+        and places[_EARS, 1].mean() > _EARS_TO_CROWN * figure.height
+        and places[_HEELS_AND_TOES, 1].max() < rows
+    )
+
+
 def _heading(world: Floats) -> float:
     """From the line through the shoulders and the hips. Depth grows away from the camera."""
     leftward = world[_LEFT_OF_TRUNK].sum(0) - world[_RIGHT_OF_TRUNK].sum(0)
@@ -164,6 +177,7 @@ class PoseNetwork:
             return None
         figure.heading = _heading(world.reshape(-1, 3))
         places = _in_picture(points.reshape(-1, 5)[:, :2], square, _CROP_SIZE)
+        figure.whole = figure.whole or _only_grazes(figure, places, frame.image)
         fitted = _square_around(places[_CROP_CENTRE], places[_CROP_RIM])
         crispness = np.count_nonzero(logits > _SURE) / np.count_nonzero(logits > -_SURE)
         return Pose(figure, fitted, float(presence[0]), float(crispness))
