@@ -49,7 +49,7 @@ class Track:
     @property
     def height(self) -> int:
         """The walker's usual height in the clip, in pixels."""
-        return int(np.median(self.boxes[:, 4]))
+        return int(np.median(self.boxes[:, 3:].max(1)))  # the clip may lie on its side
 
     def as_plain(self) -> dict[str, Any]:
         """The track as `--json` prints it."""
