@@ -49,6 +49,7 @@ class Contents:
     def start_afresh(self) -> None:
         self.settings = self.asked
         self.model: Model | None = None
+        self.made_alone = False  # with `--model none`
         self.revision = ""  # empty until the file has been read
         self._stored_revision: str | None = None
         self._judge: Judge | None = None
@@ -79,9 +80,8 @@ class Contents:
         if stored_revision is not None and stored_revision == self._stored_revision:
             return
         revision, content = store.verified_revision(), store.metadata("model")
-        alone = bool(store.metadata("built_in_model"))
-        same_model = alone if self.asked.model == NO_MODEL else content == self._asked_model
-        if self.asked.model and not same_model:
+        self.made_alone = bool(store.metadata("built_in_model"))
+        if self.asked.model and content != self._asked_model:
             raise GaitError(
                 f"{self.path} was made with another model; leave out --model, or start a new one"
             )
@@ -91,7 +91,7 @@ class Contents:
         self.settings = replace(
             self.asked.adopting(store.settings(), "the gallery was made"),
             segmenter=self._segmenter(store),
-            model=NO_MODEL if alone else self.asked.model,
+            model=NO_MODEL if self.made_alone else self.asked.model,
         )
         self.revision, self._stored_revision, self._judge = revision, stored_revision, None
 
@@ -135,10 +135,15 @@ class Contents:
                 enrolled.blocks[name][row] = vector
         return enrolled
 
+    @property
+    def overrules_model(self) -> bool:
+        """Was `--model none` asked of a gallery that was made with the built-in model?"""
+        return bool(self.revision) and self.asked.model == NO_MODEL and not self.made_alone
+
     def _stamp(self) -> str:
         """All that a stored judge depends on."""
         code = code_version("preprocessing", "features", "classifiers", "models", "gallery")
-        return f"{self.revision} {code} {built_in_model().name}"
+        return f"{self.revision} {code} {built_in_model().name} {self.overrules_model}"
 
     def judge(self) -> Judge:
         """From memory, from the file, or fitted now and stored."""
@@ -154,7 +159,7 @@ class Contents:
             judge = Judge.fit(self.settings.preset, enrolled.blocks, people, self.model)
 
         def save(store: Store) -> None:
-            if store.verified_revision() == self.revision:
+            if store.verified_revision() == self.revision and not self.overrules_model:
                 for row in enrolled.remeasured:
                     features = {name: block[row] for name, block in enrolled.blocks.items()}
                     store.save_features(enrolled.walks[row].id, features_version(), features)

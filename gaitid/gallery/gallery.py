@@ -72,6 +72,8 @@ class Gallery:
                 contents.catch_up(store)
         else:
             contents.start_afresh()
+        if contents.overrules_model:
+            raise GaitError(f"{self.path} was made with another model; leave out --model none")
         founding = None if contents.revision else contents.founding_metadata()
         with using_cores(self.settings.jobs):
             samples = read_samples(walks, contents.stages(), self.progress, True, name is None)

@@ -16,7 +16,7 @@ from gaitid.pipeline.cache import FEATURES, NETWORKS, WALKS, Owner, cache_key, e
 _SAME_WALK = 0.25  # of the shorter walk's frames
 
 
-class _Entry(NamedTuple):
+class _CachedWalks(NamedTuple):
     path: str
     owner: Owner | None
     fingerprints: list[set[int]]  # of each walk in it
@@ -28,7 +28,7 @@ class Erasure:
     networks: int = 0  # cached networks that were trained on these walks; they hold others' too
 
 
-def _read(*caches: str) -> Iterator[_Entry]:
+def _read(*caches: str) -> Iterator[_CachedWalks]:
     for path in (path for cache in caches for _, _, path in entries(cache)):
         with suppress(OSError, *DAMAGED), zipfile.ZipFile(path) as archive:
             owner = archive.comment.decode().split()
@@ -37,7 +37,7 @@ def _read(*caches: str) -> Iterator[_Entry]:
                 for name in archive.namelist()
                 if name.endswith("fingerprints.npy")
             ]
-            yield _Entry(path, Owner(*owner) if len(owner) == 2 else None, fingerprints)
+            yield _CachedWalks(path, Owner(*owner) if len(owner) == 2 else None, fingerprints)
 
 
 def erase_walks(walks: Sequence[Ints], person: str | None) -> Erasure:

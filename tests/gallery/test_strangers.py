@@ -152,5 +152,8 @@ def test_a_gallery_keeps_to_the_model_that_it_was_made_with(tmp_path, gallery):
     reopened = Gallery(alone.path)
     assert reopened.identify(frames_of(1, 5))[0].identity == "alice"
     assert not reopened.settings.preset.built_in
+    overruled, before = Gallery(gallery.path, Settings(model="none")), gallery.path.read_bytes()
+    assert overruled.identify(frames_of(2, 5))[0].identity == "p2"
+    assert gallery.path.read_bytes() == before
     with pytest.raises(GaitError, match="another model"):
-        Gallery(gallery.path, Settings(model="none")).enroll(frames_of(7), name="bob")
+        overruled.enroll(frames_of(7), name="bob")
