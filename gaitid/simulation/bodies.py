@@ -47,6 +47,7 @@ _PARENTS = [SEGMENTS.index(parent) for parent, _ in _SKELETON.values()]
 _FROM_ANNY = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]])  # its walker faces -y
 _UNSEEN = ("cheek", "ear-", "eye", "mouth", "nose", "navel", "finger", "bulge", "-trans-out")
 _FINGER_CURL = 0.15  # the share of a hand's length that it loses
+_RISE_SPREAD, _GIRTH_SPREAD = 0.014, 0.024  # metres, and a share of the girth
 _DETAIL_SPREAD = 0.25  # of Anny's local changes, whose range is -1 to 1
 
 
@@ -138,6 +139,22 @@ def _with_hanging_limbs(mesh: Mesh) -> Mesh:
     return Mesh(vertices - ground, mesh.triangles, mesh.weights, joints - ground)
 
 
+def _reshaped(mesh: Mesh, rng: np.random.Generator) -> Mesh:
+    """Stretch and widen the body smoothly along its height, so that people differ in more ways."""
+    waves = np.arange(1, 9)
+    rises = rng.normal(0, _RISE_SPREAD, len(waves)) / waves
+    shared, depths, widths = rng.normal(0, _GIRTH_SPREAD, (3, len(waves)))
+    girths = np.column_stack([0.8 * shared + 0.5 * depths, 0.5 * shared + 0.3 * widths])
+
+    def moved(points: Floats) -> Floats:
+        along = np.pi * points[:, 2:] / mesh.vertices[:, 2].max()
+        factors = 1 + np.cos(1.5 * along * (waves - 1)) @ girths
+        heights = points[:, 2] + np.sin(along * waves) @ rises
+        return np.column_stack([points[:, :2] * factors, heights])
+
+    return Mesh(moved(mesh.vertices), mesh.triangles, mesh.weights, moved(mesh.joints))
+
+
 def draw_body(rng: np.random.Generator) -> Mesh:
     """Draw an adult's unclothed body."""
     model = _anny()
@@ -155,7 +172,7 @@ def draw_body(rng: np.random.Generator) -> Mesh:
         weights=weights,
         joints=shape["rest_bone_heads"][0].numpy()[first_bones] @ _FROM_ANNY,
     )
-    return _with_hanging_limbs(spread_out)
+    return _reshaped(_with_hanging_limbs(spread_out), rng)
 
 
 def segment_rotations(angles: dict[str, Floats]) -> Floats:

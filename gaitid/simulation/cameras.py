@@ -42,14 +42,14 @@ def draw_camera(view: float, rng: np.random.Generator) -> Camera:
     """Draw a camera that looks from about `view`. Most are at about head height."""
     distance = rng.uniform(4.5, 10)
     return Camera(
-        view=view + rng.uniform(-9, 9),
+        view=view + rng.uniform(-7, 7),
         elevation=rng.triangular(-3, 8, 18) if rng.random() < 0.9 else rng.uniform(15, 30),
         distance=distance,
         path=distance * rng.uniform(0.3, 0.8),
-        roll=rng.normal(0, 1.5),
-        shear=rng.normal(0, 0.015),
-        aspect=np.exp(rng.normal(0, 0.025)),
-        pixels=rng.uniform(75, 150),
+        roll=rng.normal(0, 1.3),
+        shear=rng.normal(0, 0.012),
+        aspect=np.exp(rng.normal(0, 0.015)),
+        pixels=rng.uniform(75, 150) if rng.random() < 0.93 else rng.uniform(35, 75),
         frame_rate=25 * np.exp(rng.normal(0, 0.05)),
     )
 
@@ -57,7 +57,7 @@ def draw_camera(view: float, rng: np.random.Generator) -> Camera:
 def draw_segmenter(rng: np.random.Generator) -> Segmenter:
     """Draw background subtraction, which is ragged, or a network, whose masks are smooth."""
     if rng.random() < 0.2:
-        return Segmenter(blur=rng.uniform(0.8, 1.6), level=rng.uniform(0.3, 0.5), noise=0.04)
+        return Segmenter(blur=rng.uniform(0.8, 2.2), level=rng.uniform(0.28, 0.5), noise=0.04)
     return Segmenter(
         blur=rng.uniform(0.5, 1.0),
         level=rng.uniform(0.3, 0.5),

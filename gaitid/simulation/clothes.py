@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from gaitid.arrays import Floats, Ints
 from gaitid.simulation.bodies import SEGMENTS, SIDES, Mesh
 
 _AROUND = np.linspace(0, 2 * np.pi, 12, endpoint=False)  # the points of a ring
+_STRAP_SHOWS = 0.6  # the share of satchels whose strap and arm fill the gap above them
 Rng = np.random.Generator
 
 
@@ -121,7 +123,7 @@ def _with_hem(mesh: Mesh, drop: float, flare: float, rng: Rng) -> Mesh:
     """Add the cloth that falls from the chest to a hem, `drop` below the hip joints."""
     hips, chest = mesh.joint("left_thigh")[2], mesh.joint("left_arm")[2] - 0.13
     trunk = mesh.vertices[mesh.share("pelvis", "waist", "chest", "thigh") > 0.8]
-    heights, taper = np.linspace(chest, hips - drop, 6), rng.uniform(0, 0.012)
+    heights, taper = np.linspace(chest, hips - drop, 6), rng.uniform(0, 0.008)
     rings, low, high = [], np.full(2, np.inf), np.full(2, -np.inf)
     for height in heights:
         level = trunk[np.abs(trunk[:, 2] - max(height, hips - 0.05)) < 0.06, :2]
@@ -151,32 +153,45 @@ def with_top(mesh: Mesh, rng: Rng, coat: bool = False) -> Mesh:
     heights = [mesh.joint(f"left_{joint}")[2] for joint in ("hand", "forearm", "arm")]
     sleeves = (np.array([0.028, 0.042, 0.04]) + bulk) * np.exp(rng.normal(0, 0.1, 3))
     mesh = _loosened(mesh, ["arm", "forearm"], heights, list(sleeves))
-    drop = rng.triangular(0.03, 0.12, 0.42) if coat else rng.uniform(-0.06, 0.12)
-    mesh = _with_hem(mesh, drop, rng.uniform(-0.01, 0.05 if coat else 0.025), rng)
+    drop = rng.triangular(0.05, 0.14, 0.45) if coat else rng.uniform(-0.06, 0.12)
+    mesh = _with_hem(mesh, drop, rng.uniform(0, 0.07 if coat else 0.04), rng)
     neck = mesh.joint("neck")
     if rng.random() < (0.7 if coat else 0.4):
         radii = rng.uniform([0.055, 0.055, 0.025], [0.075, 0.075, 0.055]) + bulk / 2
         mesh = _with_lump(mesh, "chest", neck + np.array([0.01, 0, 0]), radii, boxy=0.7)
-    if rng.random() < (0.4 if coat else 0.08):
-        back, down, *hood = rng.uniform([0.07, 0, 0.05, 0.09, 0.06], [0.12, 0.07, 0.08, 0.14, 0.11])
+    if rng.random() < (0.3 if coat else 0.06):
+        back, down, *hood = rng.uniform(
+            [0.06, 0.02, 0.05, 0.09, 0.06], [0.11, 0.1, 0.08, 0.14, 0.12]
+        )
         mesh = _with_lump(mesh, "chest", neck - [back, 0, down], np.array(hood))
     return mesh
 
 
+def _with_satchel(mesh: Mesh, side: int, rng: Rng) -> Mesh:
+    """Add a bag that hangs from a shoulder, anywhere round the hips."""
+    bearing = rng.triangular(0.3, 2.2, np.pi) * (-1 if side else 1)  # from the front
+    radii = rng.uniform([0.04, 0.12, 0.1], [0.09, 0.21, 0.17])
+    first = len(mesh.vertices)
+    mesh = _with_lump(mesh, "pelvis", np.zeros(3), radii, boxy=0.4)
+    if rng.random() < _STRAP_SHOWS:  # the top ring rises to the back
+        mesh.vertices[first : first + len(_AROUND)] *= [0.5, 0.3, 1]
+        mesh.vertices[first : first + len(_AROUND)] += [-0.05, 0, rng.uniform(0.05, 0.3)]
+    tilt = Rotation.from_euler("xyz", [rng.normal(0, 0.25), rng.normal(-0.1, 0.1), bearing])
+    place = (0.12 + radii[0]) * np.array([np.cos(bearing), 1.25 * np.sin(bearing), 0])
+    place[2] = rng.uniform(-0.16, 0.1)
+    mesh.vertices[first:] = tilt.apply(mesh.vertices[first:]) + mesh.joint("pelvis") + place
+    return mesh
+
+
 def with_bag(mesh: Mesh, rng: Rng) -> tuple[Mesh, int | None]:
-    """Add a backpack, a shoulder bag or a handbag. Also give the side whose arm it hinders."""
+    """Add a backpack, a satchel or a handbag. Also give the side whose arm it hinders."""
     kind, side = rng.random(), int(rng.integers(2))
-    outward = 1 - 2 * side
-    if kind < 0.3:
-        radii = rng.uniform([0.05, 0.12, 0.15], [0.11, 0.17, 0.23])
-        centre = mesh.joint("chest") - [0.1 + radii[0], 0, rng.uniform(-0.08, 0.08)]
-        return _with_lump(mesh, "chest", centre, radii, boxy=0.6), None
-    radii = rng.uniform([0.1, 0.035, 0.08], [0.19, 0.08, 0.16])
+    if kind < 0.25:
+        radii = rng.uniform([0.07, 0.12, 0.16], [0.13, 0.17, 0.25])
+        centre = mesh.joint("chest") - [0.06 + radii[0], 0, rng.uniform(-0.03, 0.15)]
+        return _with_lump(mesh, "chest", centre, radii, boxy=0.7), None
     if kind < 0.85:
-        bearing = rng.uniform(0.5, 2.9)  # round the hips, from the front
-        radii[:2] += abs(np.cos(bearing)) * (radii[1::-1] - radii[:2])
-        place = [0.19 * np.cos(bearing), 0.23 * outward * np.sin(bearing), rng.uniform(-0.1, 0.2)]
-        return _with_lump(mesh, "pelvis", mesh.joint("pelvis") + place, radii, boxy=0.5), side
-    hand = f"{SIDES[side]}_hand"
-    centre = mesh.joint(hand) - [0, 0, 0.12 + radii[2]]
+        return _with_satchel(mesh, side, rng), side
+    hand, radii = f"{SIDES[side]}_hand", rng.uniform([0.1, 0.035, 0.08], [0.19, 0.08, 0.16])
+    centre = mesh.joint(hand) - [0, 0, 0.1 + radii[2]]
     return _with_lump(mesh, hand, centre, radii, boxy=0.5), side

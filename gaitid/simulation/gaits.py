@@ -38,7 +38,7 @@ _WALK_SPREAD = {"leg": 0.2, "arm": 0.3, "trunk": 0.3}  # likewise
 
 # Posture, which is added to the curves: its mean, and its spread between people and between walks.
 _POSTURE = {
-    "thigh_pitch": (6.0, 1.0, 0.3),
+    "thigh_pitch": (5.0, 1.0, 0.3),
     "thigh_roll": (-2.3, 0.3, 0.2),
     "shin_pitch": (1.0, 1.0, 0.3),
     "shin_roll": (-1.0, 0.5, 0.2),
@@ -46,20 +46,31 @@ _POSTURE = {
     "foot_yaw": (0.0, 4.0, 0.7),
     "arm_pitch": (3.0, 2.0, 0.7),
     "arm_roll": (5.0, 1.5, 0.4),
-    "forearm_pitch": (-5.0, 4.0, 1.5),
+    "forearm_pitch": (-7.0, 3.0, 1.5),
     "forearm_roll": (-1.0, 2.0, 1.0),
     "pelvis_pitch": (-1.0, 1.0, 0.3),
     "chest_pitch": (5.0, 1.0, 0.6),
     "chest_roll": (0.0, 1.2, 0.4),
     "chest_yaw": (0.0, 2.0, 0.7),
-    "neck_pitch": (-10.0, 6.0, 2.0),
-    "head_pitch": (-4.0, 6.0, 4.0),
+    "neck_pitch": (-8.0, 6.0, 2.0),
+    "head_pitch": (-2.0, 6.0, 4.0),
     "head_roll": (0.0, 2.5, 1.2),
     "head_yaw": (0.0, 3.0, 4.0),
     "shoulder_roll": (-10.0, 4.0, 0.8),
     "shoulder_yaw": (0.0, 5.0, 0.8),
 }
-_CYCLE_SECONDS = (1.08, 0.07, 0.025)
+_WAVES = (0, 1, 1, 0.7, 0.7, 0.4, 0.4, 0.2, 0.2, 0.1, 0.1)  # for each term of `fourier_basis`
+_WAVE_DEGREES = {
+    "thigh_pitch": 0.8,
+    "shin_pitch": 1.2,
+    "foot_pitch": 2.5,
+    "foot_yaw": 2.0,
+    "arm_pitch": 1.5,
+    "arm_roll": 1.0,
+    "forearm_pitch": 2.5,
+    "forearm_roll": 2.0,
+}
+_CYCLE_SECONDS = (1.05, 0.07, 0.025)
 _SWING_SPREAD = (0.05, 0.02)  # of each curve's range, between people and between walks
 _SWING = {"leg": 1.08, "arm": 1.45, "trunk": 1.2}  # against that of the barefoot laboratory walks
 
@@ -105,6 +116,13 @@ def draw_gait(person: np.random.Generator, walk: np.random.Generator) -> Gait:
         sides = mean + _MEASURED_SPREAD * np.tensordot(amounts, modes, 1)
         swing = person.normal(0, _SWING_SPREAD[0], len(mean)) + walk.normal(0, _SWING_SPREAD[1])
         sides[..., 1:] *= _SWING[group] * np.exp(swing)[:, None]
+        # So few people show only a few ways to differ. Small random waves stand for the others.
+        waves = (
+            person.normal(size=mean.shape)
+            + _ASYMMETRY[group] * person.normal(size=sides.shape)
+            + _WALK_SPREAD[group] * walk.normal(size=mean.shape)
+        )
+        sides += np.outer([_WAVE_DEGREES.get(name, 0.5) for name in GROUPS[group]], _WAVES) * waves
         curves |= dict(zip(GROUPS[group], sides.swapaxes(0, 1), strict=True))
 
     def draw(mean: float, between_people: float, between_walks: float) -> float:

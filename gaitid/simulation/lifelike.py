@@ -23,6 +23,7 @@ _COLOURED_ALIKE = [
     ("foot", "toes"),
 ]
 _CAMOUFLAGE = np.array([0.25, 0.5, 0.25, 0.5, 0.12, 0.25])  # the contrast that each tends to lose
+_SAME_BACKGROUND = 0.7  # the share of walks
 _STRIDE_NOISE = 0.6  # degrees
 
 
@@ -55,10 +56,10 @@ def _in_usual_clothes(seed: int, person: int) -> Mesh:
 
 def _hinder_arm(gait: Gait, side: int, rng: np.random.Generator) -> None:
     """An arm beside a bag swings less, and may hold the strap."""
-    swing = rng.uniform(0.1, 1)
+    swing = rng.uniform(0.1, 0.9)
     for name in ("arm_pitch", "forearm_pitch"):
         gait.curves[name][side, 1:] *= swing
-    if swing < 0.3:
+    if swing < 0.25:
         gait.curves["forearm_pitch"][side, 0] += rng.uniform(0, 110)
 
 
@@ -72,20 +73,25 @@ def _shades(mesh: Mesh, camouflage: float, rng: np.random.Generator) -> Image:
 
 
 def _film(
-    mesh: Mesh, vertices: Floats, camera: Camera, segmenter: Segmenter, rng: np.random.Generator
+    mesh: Mesh,
+    vertices: Floats,
+    shades: Image,
+    camera: Camera,
+    segmenter: Segmenter,
+    rng: np.random.Generator,
 ) -> Image:
     stature = mesh.vertices[:, 2].max()
     points, size = project(vertices, camera, stature)
     images = np.zeros((len(vertices), *size), np.uint8)
-    fill_triangles(images, points, mesh.triangles, _shades(mesh, segmenter.camouflage, rng))
+    fill_triangles(images, points, mesh.triangles, shades)
     if segmenter.shadow:
         feet = mesh.triangles[(mesh.share("foot", "toes")[mesh.triangles] > 0.5).all(1)]
         used, corners = np.unique(feet, return_inverse=True)
         heights = vertices[:, used, 2:]
         light = np.append(rng.normal(0, 1, 2), -1).astype(np.float32)
         on_ground = vertices[:, used] + np.where(heights < segmenter.shadow, heights, 0) * light
-        shades = np.full(len(feet), rng.integers(120, 256), np.uint8)
-        fill_triangles(images, project(on_ground, camera, stature)[0], corners, shades)
+        darkness = np.full(len(feet), rng.integers(120, 256), np.uint8)
+        fill_triangles(images, project(on_ground, camera, stature)[0], corners, darkness)
     return segment(images, segmenter, camera.pixels, rng)
 
 
@@ -125,6 +131,11 @@ def lifelike_walk(
         mesh, side = clothes.with_bag(mesh, rng)
         if side is not None:
             _hinder_arm(gait, side, rng)
+        gait.posture["chest_pitch"] += rng.normal(-0.5, 1)  # a load tilts the trunk
+        gait.posture["chest_roll"] += rng.normal(0, 1.2)
+    if condition == "cl":  # sleeves are stiff
+        for name in ("arm_pitch", "forearm_pitch"):
+            gait.curves[name][:, 1:] *= rng.uniform(0.7, 1.05)
 
     angles = gait.angles(phase)
     for values in angles.values():  # no two strides are quite alike
@@ -135,9 +146,12 @@ def lifelike_walk(
     shift[:, 0, 2] = -vertices[..., 2].min(1)
     vertices, joints = vertices + shift, joints + shift
 
+    # The same clothes mostly vanish in the same places, unless the background is another.
+    alike = condition != "cl" and rng.random() < _SAME_BACKGROUND
+    shades = _shades(mesh, segmenter.camouflage, _rng(seed, person, 0, 4) if alike else rng)
     places = project(joints, camera, mesh.vertices[:, 2].max())[0]
     return LifelikeWalk(
-        frames=_film(mesh, vertices, camera, segmenter, rng),
+        frames=_film(mesh, vertices, shades, camera, segmenter, rng),
         thighs=angles["thigh_pitch"],
         shins=angles["shin_pitch"],
         joints={name: places[..., number] for number, name in enumerate(SEGMENTS)},
