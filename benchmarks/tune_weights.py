@@ -1,62 +1,106 @@
-"""Choose the part weights of `fused` on CASIA-B people 001-074, and show what each block adds.
+"""Fit every table of part weights on CASIA-B people 001-074, and show what each block adds.
 
-    python benchmarks/tune_weights.py CASIA_B
+    python benchmarks/tune_weights.py CASIA_B [alone] [built-in] [with-model]
 
-The printed weights go in gaitid/classifiers/fused/body_parts.py.
+`alone` and `with-model` go in gaitid/features/blocks.py, and `built-in` in
+gaitid/models/simulated.py. The accuracies are those of the scorer that each table belongs to.
 """
 
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
 from gaitid.arrays import Bools, Floats, Ints, Names
-from gaitid.classifiers.fused.body_parts import cut_parts, part_owners, part_weights
+from gaitid.classifiers.fused.body_parts import cut_parts, part_owners
+from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
+from gaitid.classifiers.fused.canonical_views import Embeddings, part_votes
+from gaitid.classifiers.fused.part_scorer import PreparedSimilarity
+from gaitid.features.blocks import Blocks
+from gaitid.models.built_in import built_in_model
 from gaitid.models.extraction import extract
 from gaitid.models.fitting import fit_model
-from gaitid.models.model import Model
-from gaitid.models.scorers import enroll_by_parts
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable
 
-SETTINGS = Settings(subjects="1-74")
-Trial = tuple[Floats, Ints, Names]  # votes of (parts, probes, people), true people, conditions
+SETTINGS = Settings(subjects="1-74", model="none")
+ENROLLED = ["nm-01", "nm-02", "nm-03", "nm-04"]
+# The sharpness of the softmax, and the penalty that keeps weights near equal for other data's sake.
+FITTING = {"alone": (60, 0.02), "built-in": (32, 0.05), "with-model": (30, 0.05)}
 
 
-def trials(table: FeatureTable, tested: Bools, model: Model | None) -> Iterator[Trial]:
-    """With a model, probes come from the other views; without one, from the gallery's view."""
+@dataclass
+class Trial:
+    """One view's gallery, with its probes."""
+
+    similarity: PreparedSimilarity | CanonicalGallery
+    probes: Blocks | Embeddings
+    truth: Ints
+    conditions: Names
+
+    @property
+    def weights(self) -> Floats:
+        if isinstance(self.similarity, CanonicalGallery):
+            return self.similarity.model.weights
+        return self.similarity.parts.weights
+
+    def votes(self) -> Floats:
+        """As (parts, probes, people)."""
+        gallery = self.similarity
+        if isinstance(gallery, CanonicalGallery):
+            votes = part_votes(gallery.model.part_cosines(self.probes, gallery.templates))
+            return np.maximum.reduceat(votes, gallery.starts, axis=2)
+        parts = cut_parts(gallery.preparation.apply(self.probes))
+        one_at_a_time = np.eye(len(parts), dtype=np.float32)
+        votes = [gallery.parts.projection.votes(parts, weights) for weights in one_at_a_time]
+        return np.maximum.reduceat(votes, gallery.parts.starts, axis=2)
+
+    def scores(self, weights: Floats) -> Floats:
+        gallery, weights = self.similarity, (weights / weights.sum()).astype(np.float32)
+        if isinstance(gallery, CanonicalGallery):
+            weighed = replace(gallery, model=replace(gallery.model, weights=weights))
+        else:
+            weighed = replace(gallery, parts=replace(gallery.parts, weights=weights))
+        return weighed.scores(self.probes)
+
+
+def trials(table: FeatureTable, tested: Bools, kind: str) -> Iterator[Trial]:
+    """From a gallery alone, probes are of its view; otherwise, a quarter of those of the others."""
     subjects, views = table.labels("subject"), table.labels("view")
-    enrolled = np.isin(table.labels("sequence"), ["nm-01", "nm-02", "nm-03", "nm-04"])
-    for view in np.unique(views):
-        gallery = np.flatnonzero(tested & enrolled & (views == view))
-        scorer = enroll_by_parts(
-            SETTINGS.preset, table.rows(gallery), subjects[gallery], model=model
+    enrolled = np.isin(table.labels("sequence"), ENROLLED)
+    if kind == "with-model":
+        trained = fit_model(table, np.flatnonzero(~tested), SETTINGS).trained_parts
+    for turn, view in enumerate(np.unique(views)):
+        rows = np.flatnonzero(tested & enrolled & (views == view))
+        names, people = np.unique(subjects[rows], return_inverse=True)
+        chosen = np.isin(subjects, names) & ~enrolled & ((views == view) == (kind == "alone"))
+        chosen = (
+            np.flatnonzero(chosen) if kind == "alone" else np.flatnonzero(chosen)[turn % 4 :: 4]
         )
-        probes = np.flatnonzero(
-            np.isin(subjects, scorer.people) & ~enrolled & ((views == view) == (not model))
-        )
-        assert scorer.similarity
-        parts = cut_parts(scorer.preparation.apply(table.rows(probes)))
-        alone = np.eye(len(parts), dtype=np.float32)
-        votes = np.array([scorer.similarity.projection.votes(parts, own) for own in alone])
-        votes = np.maximum.reduceat(votes, scorer.similarity.starts, axis=2)
-        yield (
-            votes,
-            np.searchsorted(scorer.people, subjects[probes]),
-            table.labels("condition")[probes],
-        )
+        blocks, probes = table.rows(rows), table.rows(chosen)
+        if kind == "alone":
+            similarity = PreparedSimilarity.from_gallery(SETTINGS.preset, blocks, people)
+        elif kind == "with-model":
+            similarity = PreparedSimilarity.from_model(trained, blocks, people)
+        else:
+            similarity = CanonicalGallery.fit(built_in_model(), blocks["strips"], people)
+            probes = built_in_model().embed(probes["strips"])
+        truth = np.searchsorted(names, subjects[chosen])
+        yield Trial(similarity, probes, truth, table.labels("condition")[chosen])
 
 
 def fit_weights(all_trials: list[Trial], sharpness: float, penalty: float) -> Floats:
-    """Minimise cross-entropy. The penalty keeps the weights near equal, for other data's sake."""
-    count, probes = len(all_trials[0][0]), sum(len(truth) for _, truth, _ in all_trials)
+    """Minimise the cross-entropy of the parts' weighted votes."""
+    cases = [(trial.votes(), trial.truth) for trial in all_trials]
+    count, probes = len(cases[0][0]), sum(len(truth) for _, truth in cases)
 
     def loss(logs: Floats) -> tuple[float, Floats]:
         weights = (np.exp(logs) * sharpness / count).astype(np.float32)
         total, slope = penalty * logs.var(), 2 * penalty * (logs - logs.mean()) / count
-        for votes, truth, _ in all_trials:
+        for votes, truth in cases:
             chances = softmax(np.tensordot(weights, votes, 1), axis=1)
             total -= np.log(chances[np.arange(len(truth)), truth] + 1e-30).sum() / probes
             chances[np.arange(len(truth)), truth] -= 1
@@ -68,38 +112,34 @@ def fit_weights(all_trials: list[Trial], sharpness: float, penalty: float) -> Fl
 
 
 def accuracy(all_trials: list[Trial], weights: Floats) -> str:
-    right = np.concatenate([np.tensordot(weights, v, 1).argmax(1) == t for v, t, _ in all_trials])
-    conditions = np.concatenate([conditions for *_, conditions in all_trials])
+    right = np.concatenate([t.scores(weights).argmax(1) == t.truth for t in all_trials])
+    conditions = np.concatenate([trial.conditions for trial in all_trials])
     return " / ".join(f"{100 * right[conditions == c].mean():.1f}" for c in ("nm", "bg", "cl"))
 
 
-def report(table: FeatureTable, all_trials: list[Trial], trained: bool) -> None:
-    owners = part_owners(table.blocks)
-    weights = fit_weights(all_trials, 30 if trained else 60, 0.05 if trained else 0.02)
-    for block in table.blocks:
-        print(f'    "{block}": {weights[owners == block].round(1).tolist()},')
-    print("with these weights", accuracy(all_trials, weights))
-    print("with equal weights", accuracy(all_trials, np.ones(len(owners))))
-    shipped = part_weights(list(table.blocks), trained)
-    print("as shipped        ", accuracy(all_trials, shipped))
-    for block in table.blocks:
-        alone, without = (
-            accuracy(all_trials, shipped * ((owners == block) == own)) for own in (True, False)
-        )
-        print(f"{block:9} alone {alone}, without it {without}")
+def report(table: FeatureTable, all_trials: list[Trial], kind: str) -> None:
+    weights, shipped = fit_weights(all_trials, *FITTING[kind]), all_trials[0].weights
+    owners = np.full(len(weights), "strips") if kind == "built-in" else part_owners(table.blocks)
+    blocks = list(dict.fromkeys(owners))
+    print(kind)
+    for block in blocks:
+        print(f"  {block}: {weights[owners == block].round(1).tolist()}")
+    print("  with these weights", accuracy(all_trials, weights))
+    print("  with equal weights", accuracy(all_trials, np.ones(len(weights))))
+    print("  as shipped        ", accuracy(all_trials, shipped))
+    for block in blocks if len(blocks) > 1 else ():
+        alone = accuracy(all_trials, shipped * (owners == block))
+        without = accuracy(all_trials, shipped * (owners != block))
+        print(f"  {block:9} alone {alone}, without it {without}")
 
 
 def main() -> None:
     table = extract(sys.argv[1], SETTINGS)
-    folds = np.unique(table.labels("subject"), return_inverse=True)[1] // 25
-    print("GALLERY_WEIGHTS: same view, 74 people")
-    report(table, list(trials(table, folds >= 0, None)), trained=False)
-    print("MODEL_WEIGHTS: across views, each third of the people in turn")
-    across = []
-    for fold in range(3):
-        model = fit_model(table, np.flatnonzero(folds != fold), SETTINGS, calibrate=False)
-        across += trials(table, folds == fold, model)
-    report(table, across, trained=True)
+    thirds = np.unique(table.labels("subject"), return_inverse=True)[1] // 25
+    for kind in sys.argv[2:] or FITTING:
+        # A trained model is tested on each third of the people in turn.
+        groups = [thirds == n for n in range(3)] if kind == "with-model" else [thirds >= 0]
+        report(table, [trial for tested in groups for trial in trials(table, tested, kind)], kind)
 
 
 if __name__ == "__main__":

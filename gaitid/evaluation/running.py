@@ -224,7 +224,7 @@ def evaluate_table(
         )
     if plan.training:
         training = np.flatnonzero([walk.subject in plan.training for walk in table.walks])
-        model = fit_model(table, training, settings, progress, calibrate=False)
+        model = fit_model(table, training, settings, progress)
 
     def enroll(blocks: Blocks, subjects: Names, classifiers: Sequence[str]) -> Scorer:
         return enroll_scorer(settings.preset, blocks, subjects, classifiers, model)

@@ -8,10 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from gaitid.arrays import Floats, Ints
+from gaitid.arrays import Ints
 from gaitid.classifiers.fused.adaptation import Adaptation
 from gaitid.classifiers.fused.canonical_views import CanonicalViews
 from gaitid.classifiers.fused.part_scorer import TrainedParts
+from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.classifiers.preparation import Preparation
 from gaitid.errors import GaitError
@@ -25,7 +26,8 @@ from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable
 from gaitid.storage import write_whole
 
-FORMAT = 3  # format 2 has no `adaptation`, and format 1 no `network` either
+FORMAT = 3  # format 2 has no `adaptation` and no `Quantized`, and format 1 no `network`
+_PARTS = (Preparation, ViewPairs, Network, Adaptation, Quantized)
 _WRITER = "gaitid train"
 
 
@@ -52,7 +54,6 @@ class Model:
     fingerprints: Ints  # one frame of each training walk, to know the people under other names
     preparation: Preparation
     pairs: ViewPairs | None
-    stranger_scores: Floats  # rows of a gallery size, and what 10% and 1% of strangers pass
     network: Network | None = None
     adaptation: Adaptation | None = None  # None if it does not build on the built-in model
 
@@ -122,8 +123,11 @@ class Model:
                 )
             if any(np.isnan(array).any() for array in arrays.values()):
                 raise ValueError
+            header["model"].pop("stranger_scores", None)  # formats 1 and 2 held thresholds
             return restore(
-                header["model"], arrays, (cls, Preparation, ViewPairs, Network, Adaptation)
+                header["model"],
+                arrays,
+                (cls, *_PARTS),
             )
         except (*DAMAGED, TypeError):
             raise GaitError(

@@ -7,6 +7,7 @@ from gaitid.arrays import Names
 from gaitid.choices import Method
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
 from gaitid.classifiers.fused.canonical_views import CanonicalViews, Embeddings
+from gaitid.classifiers.fused.coarse_parts import BLOCK
 from gaitid.classifiers.fused.gallery_projection import GalleryProjection
 from gaitid.classifiers.fused.part_scorer import BuiltInSimilarity, PartScorer, PreparedSimilarity
 from gaitid.classifiers.fused.similarity import PartSimilarity
@@ -48,7 +49,7 @@ def enroll_by_parts(
     model: Model | None = None,
 ) -> PartScorer:
     """The scorer of `fused` and `net`, whose `scores` also serve a gallery's decisions."""
-    built_in = built_in_part(method, model) if "strips" in blocks else None
+    built_in = built_in_part(method, model) if BLOCK in blocks else None
     if not model:
         return PartScorer.enroll(method, blocks, subjects, classifiers, built_in)
     return PartScorer.enroll(

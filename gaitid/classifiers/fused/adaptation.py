@@ -10,8 +10,14 @@ from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
 from gaitid.classifiers.fused.canonical_views import VIEWS, CanonicalViews
 from gaitid.classifiers.fused.coarse_parts import coarse_parts
 
-_PEOPLE_FOR_HALF_THE_MEAN = 1.0
-_PEOPLE_FOR_HALF_THE_SCORE = 10.0
+_PEOPLE_FOR_HALF_THE_MEAN = 2.5
+_PEOPLE_FOR_HALF_THE_SCORE = 14.0
+
+
+def _trust(people: Ints, half: float) -> Floats:
+    """From 0 to 1. It starts slowly, so that a stray walk in some view changes little there."""
+    odds = np.square(people / half, dtype=np.float32)
+    return odds / (1 + odds)
 
 
 @dataclass
@@ -41,12 +47,11 @@ class Adaptation:
     def applied_to(self, model: CanonicalViews) -> CanonicalViews:
         """The model, with the centre of each view moved toward the training people's."""
         shifts = model.reduce(self.means) - model.view_means
-        trust = self.people / (self.people + _PEOPLE_FOR_HALF_THE_MEAN)
+        trust = _trust(self.people, _PEOPLE_FOR_HALF_THE_MEAN)
         moved = model.view_means + trust[:, None, None] * shifts
-        return replace(model, view_means=moved.astype(np.float32))
+        return replace(model, view_means=moved)
 
     @property
     def view_shares(self) -> Floats:
         """In each view, the share of a score that goes to what was learned from these people."""
-        people = (ALIKE_VIEWS * self.people).max(1)
-        return (people / (people + _PEOPLE_FOR_HALF_THE_SCORE)).astype(np.float32)
+        return _trust((ALIKE_VIEWS * self.people).max(1), _PEOPLE_FOR_HALF_THE_SCORE)

@@ -15,12 +15,13 @@ from gaitid.classifiers.fused.canonical_views import (
 )
 from gaitid.classifiers.fused.coarse_parts import coarse_parts
 from gaitid.classifiers.fused.discriminants import nearest_mean_weights, principal_axes
+from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.features.strips import strip_mirror
 
-_COMPONENTS, _DIMENSIONS = 112, 24
-_SHRINKAGE = 0.06  # of the mean variance, which is added to each component's
-_VIEW_REACH = 20.0  # degrees: nearby views lend their walks, with Gaussian weights
-_CORRELATION_POWER = 0.75  # a direction counts by its canonical correlation, to this power
+_COMPONENTS, _DIMENSIONS = 96, 24
+_SHRINKAGE = 0.03  # of the mean variance, which is added to each component's
+_VIEW_REACH = 16.0  # degrees: nearby views lend their walks, with Gaussian weights
+_CORRELATION_POWER = 0.65  # a direction counts by its canonical correlation, to this power
 _SAME_VIEW_GAIN = 1.08  # a person's vote within a view, against that with the most alike other view
 _SCALE_POWER = 1.5  # more than 1, since real strangers in one view share their camera too
 
@@ -100,7 +101,7 @@ def fit_canonical_views(strips: Floats, weights: Sequence[float], seed: int = 0)
     model = CanonicalViews(
         axes=axes,
         view_means=view_means,
-        projections=np.stack(projections, axis=2, dtype=np.float16),
+        projections=Quantized.of(np.stack(projections, axis=2, dtype=np.float32)),
         view_weights=np.empty(0),
         pair_scales=np.empty(0),
         weights=np.array(weights, np.float32) / np.float32(sum(weights)),

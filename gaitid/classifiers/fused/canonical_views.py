@@ -13,10 +13,11 @@ import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints, chunks
 from gaitid.classifiers.fused.coarse_parts import coarse_parts
+from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.features.strips import strip_mirror
 
 VIEWS = np.arange(0, 181, 18)  # degrees. Cleanup mirrors those who walk to the right.
-VIEW_COMPONENTS = 24  # of each part, from which the view is estimated
+VIEW_COMPONENTS = 16  # of each part, from which the view is estimated
 _MIRROR_MARGIN = 10.0  # log odds by which a walker must seem to face right, to be turned
 _LEAST_SQUARED_LENGTH = 0.01  # a typical part has 1
 
@@ -44,7 +45,7 @@ class CanonicalViews:
     axes: list[Floats]  # each part's principal axes, (features, components)
     view_means: Floats  # (views, parts, components)
     # (views, views, parts, components, dimensions): [a, b] takes a walk of view a to meet view b.
-    projections: Floats
+    projections: Quantized
     view_weights: Floats  # a linear estimator of each view, then of its mirror image; bias last
     weights: Floats  # each part's share of the vote
     pair_scales: Floats  # (views, views): factors that make votes between any views comparable
@@ -55,7 +56,8 @@ class CanonicalViews:
     @cached_property
     def name(self) -> str:
         """Changes whenever the model is made anew."""
-        digest = hashlib.sha256(self.view_means.tobytes() + self.weights.tobytes()).hexdigest()
+        telling = (self.view_means, self.projections.scales, self.weights, self.pair_scales)
+        digest = hashlib.sha256(b"".join(array.tobytes() for array in telling)).hexdigest()
         return f"built-in {digest[:8]}"
 
     @cached_property
@@ -89,7 +91,7 @@ class CanonicalViews:
 
     def project(self, vectors: Floats, view: int, other_view: int) -> Floats:
         """Walks of `view` where they meet `other_view`, as (parts, walks, dimensions)."""
-        return vectors.swapaxes(0, 1) @ self.projections[view, other_view].astype(np.float32)
+        return vectors.swapaxes(0, 1) @ self.projections[view, other_view]
 
     def units(self, vectors: Floats, view: int, other_view: int) -> Floats:
         """As `project`, with each part of unit length."""

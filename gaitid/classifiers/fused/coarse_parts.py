@@ -8,8 +8,9 @@ import numpy as np
 
 from gaitid.arrays import Floats
 from gaitid.features.blocks import BLOCKS
-from gaitid.features.strips import BANDS, edges_and_pairs
+from gaitid.features.strips import edges_and_pairs
 
+BLOCK = "strips"  # the one block that the built-in model knows
 _COLUMNS = ((12, 5), (6, 4))  # of edges and of pairs: as measured, and as kept
 
 
@@ -20,14 +21,11 @@ def _linear_pooling(columns: int, kept: int) -> Floats:
 
 
 def coarse_parts(strips: Floats) -> list[Floats]:
-    """From the block `strips` to an array of (walks, features) for each body part."""
-    sums = np.square(strips, dtype=np.float32)  # strips are square roots of sums
-    kinds = [
-        (kind.reshape(-1, columns) @ _linear_pooling(columns, kept)).reshape(len(sums), BANDS, -1)
-        for kind, (columns, kept) in zip(edges_and_pairs(sums), _COLUMNS, strict=True)
-    ]
-    bands = np.sqrt(np.concatenate(kinds, axis=2)).reshape(len(sums), -1)
-    return [
-        part / np.sqrt(np.einsum("ij,ij->i", part, part) + 1e-3)[:, None]
-        for part in BLOCKS["strips"].cut(bands)
-    ]
+    """From the block `strips` to (walks, features) for each part: those of edges, then of pairs."""
+    parts = []
+    for kind, (columns, kept) in zip(edges_and_pairs(strips), _COLUMNS, strict=True):
+        sums = np.square(kind, dtype=np.float32)  # strips are square roots of sums
+        pooled = (sums.reshape(-1, columns) @ _linear_pooling(columns, kept)).reshape(len(kind), -1)
+        for part in BLOCKS[BLOCK].cut(pooled):
+            parts.append(np.sqrt(part / (part.sum(1, keepdims=True) + 1e-3)))
+    return parts

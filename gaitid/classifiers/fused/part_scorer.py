@@ -15,6 +15,7 @@ from gaitid.arrays import Floats, Ints, Names
 from gaitid.choices import Method
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
 from gaitid.classifiers.fused.canonical_views import CanonicalViews
+from gaitid.classifiers.fused.coarse_parts import BLOCK
 from gaitid.classifiers.fused.similarity import PartSimilarity
 from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.classifiers.preparation import Preparation
@@ -80,7 +81,7 @@ class BuiltInSimilarity:
 
     def scores(self, blocks: Blocks) -> tuple[Floats, Ints]:
         """Scores as (probes, people), and each probe's estimated view."""
-        probes = self.canonical.model.embed(blocks["strips"])
+        probes = self.canonical.model.embed(blocks[BLOCK])
         scores = self.canonical.scores(probes)
         weights = _GALLERY_WEIGHT * self.canonical.company[probes.views]
         if len(rows := np.flatnonzero(weights.any(1))):
@@ -118,7 +119,7 @@ class PartScorer:
         elif not built_in:
             scorer.similarity = PreparedSimilarity.from_gallery(method, blocks, people)
         if built_in:
-            canonical = CanonicalGallery.fit(built_in, blocks["strips"], people)
+            canonical = CanonicalGallery.fit(built_in, blocks[BLOCK], people)
             measured = {name: blocks[name] for name in blocks if not BLOCKS[name].from_network}
             from_gallery = PreparedSimilarity.from_gallery(method, measured, people)
             scorer.built_in = BuiltInSimilarity(canonical, from_gallery)

@@ -25,9 +25,7 @@ class PartSimilarity:
     contrast: Floats | None = None  # (people, people); only with a model
 
     @classmethod
-    def fit(
-        cls, blocks: Blocks, people: Ints, pairs: ViewPairs | None, weights: Floats | None = None
-    ) -> Self:
+    def fit(cls, blocks: Blocks, people: Ints, pairs: ViewPairs | None) -> Self:
         projection: GalleryProjection | ViewPairTemplates
         if pairs:
             projection, owners = ViewPairTemplates.fit(pairs, cut_parts(blocks), people)
@@ -37,8 +35,7 @@ class PartSimilarity:
             projection = GalleryProjection.fit(cut_parts(blocks), people, groups)
             owners = np.unique(people)
         starts = np.unique(owners, return_index=True)[1]
-        if weights is None:
-            weights = part_weights(list(blocks), pairs is not None)
+        weights = part_weights(list(blocks), pairs is not None)
         fitted = cls(projection, weights, starts)
         if pairs:
             # Averaged as they come: `class_means` would hold every walk's scores, twice.

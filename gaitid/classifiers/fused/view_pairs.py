@@ -4,7 +4,7 @@ It is learned from people who are not enrolled, and it estimates each walk's vie
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from typing import Self
@@ -14,16 +14,16 @@ from scipy.linalg import cholesky, solve_triangular
 
 from gaitid.arrays import Bools, Floats, Ints
 from gaitid.classifiers.fused.discriminants import nearest_mean_weights, principal_axes
+from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.features.information import class_means
 
 _COMPONENTS, _DIMENSIONS, _VIEW_COMPONENTS = 512, 96, 24
 _SHRINKAGE, _BETWEEN_SHRINKAGE = 0.03, 0.5
 _PRIOR_VARIANCE = 0.5
-_MEAN_COSINES = (
-    0.2,
-    0.35,
-)  # from the first a gallery starts to move the centre, up to its own mean
+# Between these mean cosines of a gallery, the centre moves from the model's to the gallery's own.
+_MEAN_COSINES = (0.2, 0.35)
 _VIEW_REACH, _FAR_VIEW_WEIGHT = 12.6, 0.03  # degrees, and the least that any view counts
+Matrices = Quantized | Floats  # models of formats 1 and 2 hold float16
 
 
 def _discriminant(total: Floats, between: Floats) -> Floats:
@@ -64,7 +64,7 @@ def _fit_pairs(reduced: Floats, people: Ints, views: Ints, closeness: Floats) ->
         # Scaled so that the typical person lies at a distance of one from the centre.
         typical = np.linalg.norm(between @ projection) / np.sqrt((weights @ walks).sum())
         projections.append(projection / max(typical, 1e-4 * np.abs(projection).max(), 1e-30))
-    return np.array(projections, np.float16)
+    return np.array(projections, np.float32)
 
 
 def _only_scaled(centred: Floats) -> Floats:
@@ -82,9 +82,9 @@ def _unit(vectors: Floats, prior_variance: float) -> Floats:
 class ViewPairs:
     """Each list has an entry per body part."""
 
-    axes: list[Floats]  # (features, components)
+    axes: list[Matrices]  # (features, components)
     view_means: list[Floats]  # (views, components)
-    projections: list[Floats]  # (pairs of views, components, dimensions)
+    projections: list[Matrices]  # (pairs of views, components, dimensions)
     view_weights: Floats  # a linear estimator of the view; the last row is its bias
     closeness: Floats  # (views, views)
     view_free: list[int] = field(default_factory=list)  # parts that are matched as they come
@@ -114,8 +114,8 @@ class ViewPairs:
                 if number in view_free
                 else principal_axes(part - class_means(part, views)[views], _COMPONENTS, seed)
             )
-            model.axes.append(axes.astype(np.float16))
-            reduced = part @ model.axes[-1].astype(np.float32)
+            model.axes.append(Quantized.of(axes))
+            reduced = part @ model.axes[-1][:]
             model.view_means.append(class_means(reduced, views))
             centred = reduced - model.view_means[-1][views]
             model.projections.append(model._projections(number, centred, people, views))
@@ -124,26 +124,18 @@ class ViewPairs:
         model.view_weights = nearest_mean_weights(np.hstack(leading), views)
         return model
 
-    def _projections(self, part: int, centred: Floats, people: Ints, views: Ints) -> Floats:
+    def _projections(self, part: int, centred: Floats, people: Ints, views: Ints) -> Matrices:
         if part in self.view_free:
             return _only_scaled(centred)
-        return _fit_pairs(centred, people, views, self.closeness)
+        return Quantized.of(_fit_pairs(centred, people, views, self.closeness))
 
     def projection(self, part: int, a: int, b: int) -> Floats:
         pair = 0 if part in self.view_free else max(a, b) * (max(a, b) + 1) // 2 + min(a, b)
-        return self.projections[part][pair].astype(np.float32)
-
-    def refitted(self, parts: Sequence[Floats], people: Ints) -> Self:
-        """The same axes and view estimator, with projections from these people alone."""
-        reduced, views = self.reduce(parts)
-        return replace(
-            self,
-            projections=[self._projections(n, r, people, views) for n, r in enumerate(reduced)],
-        )
+        return np.asarray(self.projections[part][pair], np.float32)
 
     @cached_property
     def _axes(self) -> list[Floats]:
-        return [axes.astype(np.float32) for axes in self.axes]
+        return [np.asarray(axes[:], np.float32) for axes in self.axes]
 
     def reduce(self, parts: Sequence[Floats]) -> tuple[list[Floats], Ints]:
         """Estimate each walk's view, and give its components less that view's mean."""

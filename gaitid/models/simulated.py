@@ -1,0 +1,74 @@
+"""Make the built-in model from simulated people. It needs the extra `simulate`.
+
+python -m gaitid.models.simulated
+"""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from rich.progress import track
+
+from gaitid.arrays import Floats, Image
+from gaitid.classifiers.fused.canonical_fitting import fit_canonical_views
+from gaitid.classifiers.fused.canonical_views import VIEWS
+from gaitid.features.strips import strip_features
+from gaitid.models.built_in import BUILT_IN_FILE
+from gaitid.packing import dumps
+from gaitid.pipeline.settings import Settings
+from gaitid.pipeline.workers import run_all
+from gaitid.preprocessing.cleanup import clean_walk
+from gaitid.simulation.cameras import draw_camera, draw_segmenter
+from gaitid.simulation.lifelike import CONDITIONS, lifelike_walk
+
+PEOPLE = 2000
+SEED = 1  # not the default, so that tests and examples meet other people
+# Edges, then pairs, from the crown to the soles. benchmarks/tune_weights.py fits them.
+PART_WEIGHTS = (
+    0.8, 0.9, 1.7, 2.0, 0.5, 0.4, 0.5, 0.6, 0.9, 1.4, 1.7, 0.7, 1.4, 1.2, 0.8, 1.9, 3.2,
+    1.0, 0.6, 0.4, 1.0, 0.5, 0.6, 0.6, 0.8, 0.9, 1.2, 0.9, 0.7, 0.5, 0.9, 0.4, 0.7, 1.8,
+)  # fmt: skip
+_CONDITION_SHARES = (0.58, 0.2, 0.22)
+_RIGHTWARD_SHARE = 0.25  # of walks, which are seen from the other side
+_CROPPED_SHARE = 0.5
+_SIZE = 64
+
+
+def _cropped(frames: Image) -> Image:
+    """Each mask scaled to its own height and centred, as the public data sets come."""
+    cropped = np.zeros((len(frames), _SIZE, _SIZE), np.uint8)
+    for frame, result in zip(frames, cropped, strict=True):
+        _, top, _, height = cv2.boundingRect(frame)
+        if height:
+            size = (_SIZE * frame.shape[1] // height, _SIZE)
+            body = cv2.resize(frame[top : top + height], size, interpolation=cv2.INTER_CUBIC)
+            mass = body.sum(0).cumsum()
+            middle = np.searchsorted(mass, mass[-1] / 2)
+            result[:] = np.pad(body, ((0, 0), (_SIZE // 2, _SIZE // 2)))[:, middle : middle + _SIZE]
+    return cropped
+
+
+def simulated_strips(person: int, cycles: float = 2.0) -> Floats:
+    """One walk in each view, as (views, features). Each has a camera and a segmenter of its own."""
+    rng, strips = np.random.default_rng([SEED, person, 0, 5]), []
+    for sequence, view in enumerate(VIEWS.tolist()):
+        camera = draw_camera(view, rng)
+        if rng.random() < _RIGHTWARD_SHARE:
+            camera = replace(camera, view=360 - camera.view)
+        condition = rng.choice(CONDITIONS, p=_CONDITION_SHARES)
+        walk = lifelike_walk(person, sequence, camera, condition, draw_segmenter(rng), cycles, SEED)
+        frames = _cropped(walk.frames) if rng.random() < _CROPPED_SHARE else walk.frames
+        strips.append(strip_features(clean_walk(frames).frames))
+    return np.array(strips, np.float16)
+
+
+def main() -> None:
+    people = run_all(simulated_strips, range(PEOPLE), Settings(), chunk=20)
+    strips = np.array(list(track(people, "Simulating people", PEOPLE)))
+    model = fit_canonical_views(strips, PART_WEIGHTS, SEED)
+    BUILT_IN_FILE.write_bytes(dumps(model))
+    print(f"{model.name} is in {BUILT_IN_FILE}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from helpers import frames_of
+from sklearn.cross_decomposition import CCA
+
+from gaitid import clean_walk
+from gaitid.classifiers.fused.canonical_fitting import canonical_pair
+from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
+from gaitid.classifiers.fused.coarse_parts import coarse_parts
+from gaitid.classifiers.fused.quantized import Quantized
+from gaitid.features.strips import strip_features, strip_mirror, strip_names
+from gaitid.models.built_in import built_in_model
+
+
+def strips_of(*walks):
+    return np.array([strip_features(clean_walk(frames_of(*walk)).frames) for walk in walks])
+
+
+def test_canonical_correlations_are_scikit_learns():
+    rng = np.random.default_rng(0)
+    shared = rng.normal(size=(400, 2)) * [2, 0.5]
+    x, y = (shared @ rng.normal(size=(2, 5)) + rng.normal(size=(400, 5)) for _ in "xy")
+    joint = np.cov(x.T, y.T)
+    first, second, correlations = canonical_pair(joint[:5, :5], joint[5:, 5:], joint[:5, 5:], 2)
+    theirs = CCA(2, tol=1e-12).fit_transform(x, y)
+    for a, b in (theirs, (x @ first, y @ second)):
+        assert np.allclose(np.diag(np.corrcoef(a.T, b.T), 2), correlations, atol=1e-4)
+
+
+def test_each_quantized_column_keeps_its_own_precision():
+    matrices = np.random.default_rng(0).normal(size=(3, 50, 4)) * [1e-4, 1, 1e3, 0]
+    errors = np.abs(Quantized.of(matrices)[:] - matrices).max(1)
+    assert (errors <= np.abs(matrices).max(1) / 253).all()
+
+
+def test_a_feature_reaches_only_the_parts_of_its_band_and_kind():
+    for name, expected in (
+        ("band00.edge_045_all_apart_b11", [0, 1]),
+        ("band15.pair_090_270_down_2", [32, 33]),
+    ):
+        strips = 10.0 * (np.array(strip_names()) == name)[None]
+        lengths = np.linalg.norm(
+            [np.linalg.norm(part, axis=1) for part in coarse_parts(strips)], axis=1
+        )
+        assert np.flatnonzero(lengths).tolist() == expected
+        assert np.allclose(lengths[expected], 1, atol=1e-3)
+
+
+@pytest.mark.parametrize("view", [36, 90, 144])
+def test_the_view_is_estimated_whichever_way_the_walker_faces(view):
+    strips, model = strips_of((1, 0, view)), built_in_model()
+    plain, mirrored = model.embed(strips), model.embed(strips[:, strip_mirror()])
+    assert abs(18 * plain.views[0] - view) <= 18
+    assert np.allclose(plain.vectors, mirrored.vectors, atol=1e-5)
+
+
+def test_a_gallery_scores_by_the_vote_of_each_persons_best_template():
+    model = built_in_model()
+    enrolled, probes = strips_of((1, 0, 90), (1, 0, 18), (2, 0, 126)), strips_of((1, 1), (2, 1, 54))
+    gallery = CanonicalGallery.fit(model, enrolled, np.array([0, 0, 1]))
+    enrolled, probes = model.embed(enrolled), model.embed(probes)
+    votes = np.zeros((2, 3))
+    for probe, walk, part in np.ndindex(2, 3, len(model.weights)):
+        a, b = probes.views[probe], enrolled.views[walk]
+        x = probes.vectors[probe, part] @ model.projections[a, b, part]
+        y = enrolled.vectors[walk, part] @ model.projections[b, a, part]
+        cosine = x @ y / np.sqrt((x @ x + 0.01) * (y @ y + 0.01))
+        votes[probe, walk] += (
+            model.pair_scales[a, b] * model.weights[part] * (cosine + cosine**2) / 2
+        )
+    expected = np.column_stack([votes[:, :2].max(1), votes[:, 2]])
+    assert np.allclose(gallery.scores(probes), expected, atol=1e-4)
