@@ -14,9 +14,9 @@ from gaitid.arrays import Ints
 from gaitid.datasets.catalogue import known_set
 from gaitid.datasets.walk import natural_key
 from gaitid.errors import GaitError
-from gaitid.evaluation import figures
-from gaitid.evaluation.figures import Cells, Figures
+from gaitid.evaluation import metrics
 from gaitid.evaluation.matching import Columns
+from gaitid.evaluation.metrics import Cells, Figures
 from gaitid.evaluation.results import versions
 from gaitid.packing import DAMAGED, unpack
 from gaitid.pipeline.settings import split_list
@@ -137,7 +137,7 @@ def _cautions(runs: Sequence[_Run], dropped: bool) -> list[str]:
 
 def _differences(runs: Sequence[_Run], cells: Cells) -> list[Figures]:
     """Each later run less each earlier one. Both get the same resampled people."""
-    values = {run.name: figures.per_probe(run.scores, run.classifier) for run in runs}
+    values = {run.name: metrics.per_probe(run.scores, run.classifier) for run in runs}
     differences = []
     for baseline, other in combinations(values, 2):
         (baseline_unit, before), (unit, after) = values[baseline], values[other]
@@ -152,14 +152,14 @@ def _differences(runs: Sequence[_Run], cells: Cells) -> list[Figures]:
 
 
 def _condition(runs: Sequence[_Run], rows: np.ndarray, kinds: Sequence[str]) -> Figures:
-    cells = figures.cells_by_kind(runs[0].scores, rows)
+    cells = metrics.cells_by_kind(runs[0].scores, rows)
     compared: dict[str, Any] = {}
     for kind in (kind for kind in kinds if kind in cells):
         by_run = {}
         for run in runs:
             right = run.scores[f"{run.classifier}.rank"] == 1
-            tables = figures.view_tables(runs[0].scores, right, rows)
-            by_run[run.name] = figures.ranking(run.scores, run.classifier, {kind: cells[kind]})[
+            tables = metrics.view_tables(runs[0].scores, right, rows)
+            by_run[run.name] = metrics.ranking(run.scores, run.classifier, {kind: cells[kind]})[
                 kind
             ] | {
                 "interval": cells[kind].interval(right),
@@ -195,8 +195,8 @@ def compare(folders: Sequence[Folder], classifiers: str | Sequence[str] = ()) ->
     runs = _runs(paths, wanted)
     dropped = _keep_common_rows(runs)
     first = runs[0]
-    kinds = first.results.get("kinds", figures.KINDS)
-    conditions = figures.condition_rows(first.scores, known_set(first.results["data"]["layout"]))
+    kinds = first.results.get("kinds", metrics.KINDS)
+    conditions = metrics.condition_rows(first.scores, known_set(first.results["data"]["layout"]))
     return {
         "runs": {run.name: _describe(run) for run in runs},
         "views": first.scores["views"].tolist(),
@@ -216,7 +216,7 @@ def _describe(run: _Run) -> Figures:
         "protocol": settings["protocol"],
         "classifier": run.classifier,
         "people_trained_on": len(run.results["people_trained_on"]),
-        "ranked": figures.per_probe(run.scores, run.classifier)[0],
+        "ranked": metrics.per_probe(run.scores, run.classifier)[0],
         "error_rates_of": result.get("error_rates_of", "same_view"),
         "equal_error_rate": result["equal_error_rate"],
         "roc": result["roc"],

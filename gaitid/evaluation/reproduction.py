@@ -13,8 +13,8 @@ from gaitid.arrays import Bools, Floats
 from gaitid.datasets.walk import Walk, natural_key
 from gaitid.errors import UnusableWalk
 from gaitid.evaluation.claims import judge_claims
-from gaitid.evaluation.figures import percent
 from gaitid.evaluation.matching import same_view
+from gaitid.evaluation.metrics import percent
 from gaitid.evaluation.protocols import make_plan
 from gaitid.evaluation.results import Evaluation, summarise
 from gaitid.evaluation.running import evaluate

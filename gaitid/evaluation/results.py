@@ -12,9 +12,9 @@ import numpy as np
 
 from gaitid.datasets.catalogue import known_set
 from gaitid.datasets.walk import Dataset
-from gaitid.evaluation import embeddings, figures
-from gaitid.evaluation.figures import Figures
+from gaitid.evaluation import embeddings, metrics
 from gaitid.evaluation.matching import Columns
+from gaitid.evaluation.metrics import Figures
 from gaitid.evaluation.protocols import Plan
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable
@@ -170,25 +170,25 @@ def _conditions(evaluation: Evaluation) -> dict[str, dict[str, Figures]]:
     scores, rate = evaluation.scores, evaluation.settings.false_accept_rate
     untuned = _untuned_rows(evaluation)
     results: dict[str, dict[str, Figures]] = {name: {} for name in evaluation.classifiers}
-    for condition, rows in figures.condition_rows(
+    for condition, rows in metrics.condition_rows(
         scores, known_set(evaluation.table.layout)
     ).items():
-        cells = figures.cells_by_kind(scores, rows)
+        cells = metrics.cells_by_kind(scores, rows)
         main = next(kind for kind in _kinds_in_order(evaluation) if kind in cells)
         for name in evaluation.classifiers:
-            right, ranking = scores[f"{name}.rank"] == 1, figures.ranking(scores, name, cells)
+            right, ranking = scores[f"{name}.rank"] == 1, metrics.ranking(scores, name, cells)
             entry = results[name][condition] = {
-                **figures.rank_1(cells, right),
+                **metrics.rank_1(cells, right),
                 "rank_curve_of": main,
                 **ranking[main],
                 "ranking": ranking,
-                **figures.view_tables(scores, right, rows),
-                "identified_at_false_accept_rate": figures.identified(scores, name, rows, rate),
+                **metrics.view_tables(scores, right, rows),
+                "identified_at_false_accept_rate": metrics.identified(scores, name, rows, rate),
             }
             if untuned is not None and 0 < untuned[rows].mean() < 1:
-                entry["people_075_124"] = figures.rank_1(
-                    figures.cells_by_kind(scores, rows & untuned), right
-                ) | figures.view_tables(scores, right, rows & untuned)
+                entry["people_075_124"] = metrics.rank_1(
+                    metrics.cells_by_kind(scores, rows & untuned), right
+                ) | metrics.view_tables(scores, right, rows & untuned)
     return results
 
 
@@ -209,16 +209,16 @@ def summarise(evaluation: Evaluation) -> Results:
         gives that table's rows.
     """
     scores = evaluation.scores
-    present = {figures.KINDS[kind] for kind in np.unique(figures.kind_of_rows(scores))}
+    present = {metrics.KINDS[kind] for kind in np.unique(metrics.kind_of_rows(scores))}
     return Results(
         views=scores["views"].tolist(),
         kinds=[kind for kind in _kinds_in_order(evaluation) if kind in present],
         classifiers={
             name: {
                 "conditions": conditions,
-                "ranked": figures.per_probe(scores, name)[0],
-                **figures.error_rates(scores, name),
-                **figures.mistakes(scores, name),
+                "ranked": metrics.per_probe(scores, name)[0],
+                **metrics.error_rates(scores, name),
+                **metrics.mistakes(scores, name),
             }
             for name, conditions in _conditions(evaluation).items()
         },

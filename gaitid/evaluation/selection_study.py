@@ -16,8 +16,8 @@ from gaitid.classifiers.registry import FittedClassifier, require_capacity
 from gaitid.datasets.catalogue import known_set
 from gaitid.datasets.walk import Dataset
 from gaitid.errors import GaitError, require_one_of
-from gaitid.evaluation.figures import interval, percent
 from gaitid.evaluation.matching import split_rows
+from gaitid.evaluation.metrics import interval, percent
 from gaitid.evaluation.protocols import Plan, make_plan
 from gaitid.evaluation.results import describe_data, versions
 from gaitid.features.blocks import BLOCKS, feature_names

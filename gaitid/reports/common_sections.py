@@ -5,7 +5,7 @@ from typing import Any
 
 from gaitid.datasets.catalogue import CATALOGUE, known_set
 from gaitid.evaluation.results import KIND_NAMES
-from gaitid.reports.document import Cell, Figure, Section, Table
+from gaitid.reports.document import Cell, Chart, Section, Table
 from gaitid.reports.plots import line_chart
 
 Results = dict[str, Any]
@@ -37,12 +37,12 @@ def matrix_table(
     return Table(name, title, ["Gallery \\ probe", *views], rows, heat=True, folded=folded)
 
 
-def rank_chart(title: str, curves: Mapping[str, list[float]]) -> Figure:
+def rank_chart(title: str, curves: Mapping[str, list[float]]) -> Chart:
     lines = {label: (range(1, len(curve) + 1), curve) for label, curve in curves.items()}
     return line_chart(title, ("Rank among people", "Found within that rank (%)"), lines)
 
 
-def roc_chart(title: str, results: Mapping[str, Results]) -> Figure:
+def roc_chart(title: str, results: Mapping[str, Results]) -> Chart:
     lines = {}
     for label, result in results.items():
         # Of the points left of the axis, the last one stands at its start.

@@ -15,7 +15,7 @@ from gaitid.reports.common_sections import (
     rank_chart,
     roc_chart,
 )
-from gaitid.reports.document import Cell, Figure, Headline, Report, Section, Table
+from gaitid.reports.document import Cell, Chart, Headline, Report, Section, Table
 from gaitid.reports.files import write_results
 from gaitid.reports.plots import interval_chart
 
@@ -110,7 +110,7 @@ def _differences(results: Results) -> Section:
     for condition, kind, run, against, *numbers, _ in rank_1.rows:
         if against == baseline:
             shown[str(run)][f"{condition}, {kind}"] = numbers
-    items: list[str | Table | Figure] = [
+    items: list[str | Table | Chart] = [
         "Each interval is paired: it resamples people, and takes both runs on the same ones. So it "
         "can exclude zero where the two runs' own intervals overlap. Of twenty differences that "
         "are truly zero, about one will seem clear.",
@@ -121,7 +121,7 @@ def _differences(results: Results) -> Section:
 
 
 def _curves(results: Results) -> Section:
-    items: list[str | Table | Figure] = []
+    items: list[str | Table | Chart] = []
     for condition, kind, group in _groups(results, main_only=True):
         curves = {name: figures["rank_curve"] for name, figures in group["runs"].items()}
         items.append(rank_chart(f"Rank curve (CMC), {condition}, {kind}", curves))

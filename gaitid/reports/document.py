@@ -28,7 +28,7 @@ class Table:
 
 
 @dataclass
-class Figure:
+class Chart:
     title: str
     svg: bytes = field(repr=False)
     pdf: bytes = field(repr=False)
@@ -40,7 +40,7 @@ class Figure:
 @dataclass
 class Section:
     title: str
-    items: Sequence[str | Table | Figure] = field(repr=False)
+    items: Sequence[str | Table | Chart] = field(repr=False)
 
 
 @dataclass
@@ -65,8 +65,8 @@ class Report:
         return [item for part in self.sections for item in part.items if isinstance(item, Table)]
 
     @property
-    def figures(self) -> list[Figure]:
-        return [item for part in self.sections for item in part.items if isinstance(item, Figure)]
+    def figures(self) -> list[Chart]:
+        return [item for part in self.sections for item in part.items if isinstance(item, Chart)]
 
     def page(self) -> str:
         """The report as one HTML file, which needs no network."""
@@ -100,6 +100,6 @@ def _templates() -> Any:
     environment.filters |= {"show": show, "base64": lambda data: base64.b64encode(data).decode()}
     environment.tests |= {
         "table": lambda item: isinstance(item, Table),
-        "figure": lambda item: isinstance(item, Figure),
+        "figure": lambda item: isinstance(item, Chart),
     }
     return environment

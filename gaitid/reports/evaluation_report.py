@@ -16,7 +16,7 @@ from gaitid.reports.common_sections import (
     rank_chart,
     roc_chart,
 )
-from gaitid.reports.document import Cell, Figure, Headline, Report, Section, Table, show
+from gaitid.reports.document import Cell, Chart, Headline, Report, Section, Table, show
 from gaitid.reports.files import write_results
 from gaitid.reports.predictions import prediction_files
 
@@ -139,7 +139,7 @@ def _views(results: Results) -> Section:
     return Section("Views", items)
 
 
-def _error_rates(results: Results) -> list[str | Table | Figure]:
+def _error_rates(results: Results) -> list[str | Table | Chart]:
     classifiers, rate = results["classifiers"], results["settings"]["false_accept_rate"]
     first = classifiers[_first_classifier(results)]
     kind = kind_label(results, first["error_rates_of"])

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from gaitid.reports.document import Figure
+from gaitid.reports.document import Chart
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8b5a2b")
 _LEGEND_CHARACTERS = 76  # across a chart
@@ -34,12 +34,12 @@ def drawing(width: float, height: float) -> Iterator[Canvas]:
         yield Canvas(figsize=(width, height), layout="constrained")
 
 
-def _finished(title: str, canvas: Canvas) -> Figure:
+def _finished(title: str, canvas: Canvas) -> Chart:
     svg, pdf = io.BytesIO(), io.BytesIO()
     canvas.savefig(svg, format="svg", metadata={"Date": None})
     canvas.set_layout_engine(None)  # it is laid out now, which took half of the time
     canvas.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Figure(title, svg.getvalue(), pdf.getvalue())
+    return Chart(title, svg.getvalue(), pdf.getvalue())
 
 
 def _legend(canvas: Canvas, handles: Sequence[Any], names: Sequence[str]) -> None:
@@ -62,7 +62,7 @@ def line_chart(
     lines: Mapping[str, Sequence[Sequence[float]]],
     log_x: bool = False,
     marks: Sequence[tuple[float, float, str]] = (),
-) -> Figure:
+) -> Chart:
     """Each line is x, y and optionally error bars. `marks` are labelled single points."""
     with drawing(5.2, 3.6) as canvas:
         axes = canvas.subplots()
@@ -87,7 +87,7 @@ def line_chart(
 
 def interval_chart(
     title: str, label: str, series: Mapping[str, Mapping[str, Sequence[float]]]
-) -> Figure:
+) -> Chart:
     """Each series has, for each row's name, a value and the two ends of its interval."""
     rows = list(next(iter(series.values())))
     with drawing(5.2, 1.2 + 0.14 * len(rows) * (len(series) + 1)) as canvas:
@@ -106,7 +106,7 @@ def interval_chart(
         return _finished(title, canvas)
 
 
-def bar_chart(title: str, groups: Sequence[str], bars: Sequence[str], rates: Any) -> Figure:
+def bar_chart(title: str, groups: Sequence[str], bars: Sequence[str], rates: Any) -> Chart:
     """`rates` has a row per group and a column per bar."""
     with drawing(5.2, 2.7) as canvas:
         axes = canvas.subplots()
@@ -124,7 +124,7 @@ def bar_chart(title: str, groups: Sequence[str], bars: Sequence[str], rates: Any
         return _finished(title, canvas)
 
 
-def chosen_pixels(title: str, image: Any, chosen: Mapping[str, Sequence[int]]) -> Figure:
+def chosen_pixels(title: str, image: Any, chosen: Mapping[str, Sequence[int]]) -> Chart:
     with drawing(2.1 * len(chosen), 2.4) as canvas:
         for axes, (name, pixels) in zip(
             canvas.subplots(1, len(chosen), squeeze=False)[0], chosen.items(), strict=True

@@ -4,7 +4,7 @@ from typing import Any
 
 from gaitid.evaluation import published
 from gaitid.reports.common_sections import Results, closing_sections, data_label, matrix_table
-from gaitid.reports.document import Cell, Figure, Headline, Report, Section, Table, show
+from gaitid.reports.document import Cell, Chart, Headline, Report, Section, Table, show
 from gaitid.reports.plots import bar_chart
 from gaitid.reports.selection_report import (
     selection_headlines,
@@ -72,7 +72,7 @@ def _summary(runs: Runs) -> Section:
     )
 
 
-def _measured_people(name: str, title: str, figures: Results) -> tuple[Table, Figure, Table]:
+def _measured_people(name: str, title: str, figures: Results) -> tuple[Table, Chart, Table]:
     """The first people as a table and as a chart, and everyone."""
     people, sets, rates = figures["people"], figures["sets"], figures["rates"]
     header = ["Person", *sets]
@@ -86,7 +86,7 @@ def _measured_people(name: str, title: str, figures: Results) -> tuple[Table, Fi
 
 
 def _per_person(runs: Runs) -> Section:
-    items: list[str | Table | Figure] = [
+    items: list[str | Table | Chart] = [
         'The paper does not define its five "sets". Here each set is a probe sequence, and a cell '
         "is the share of that person's views that are recognised against a gallery of the same "
         "view. The paper does not say who its ten people are; these are the first ten, and the "

@@ -5,7 +5,7 @@ from typing import Any
 
 from gaitid.evaluation import published
 from gaitid.reports.common_sections import Results, closing_sections, data_label
-from gaitid.reports.document import Cell, Figure, Headline, Report, Section, Table
+from gaitid.reports.document import Cell, Chart, Headline, Report, Section, Table
 from gaitid.reports.plots import chosen_pixels, line_chart
 
 _TOP, _DRAWN = 15, 100
@@ -29,7 +29,7 @@ def _needed_table(block: str, study: Results, with_paper: bool) -> Table:
     return Table(f"{block}-needed", f"{block}: features needed", header, rows)
 
 
-def _curves(block: str, study: Results, with_paper: bool) -> tuple[Figure, Table]:
+def _curves(block: str, study: Results, with_paper: bool) -> tuple[Chart, Table]:
     criteria, sizes = study["criteria"], study["sizes"]
     marks = []
     if with_paper:
@@ -52,7 +52,7 @@ def _ranked_rows(rankings: Mapping[str, Sequence[str]]) -> list[list[Cell]]:
 def _block_section(block: str, study: Results, with_paper: bool) -> Section:
     criteria = study["criteria"]
     chart, numbers = _curves(block, study, with_paper)
-    items: list[str | Table | Figure] = [chart, _needed_table(block, study, with_paper)]
+    items: list[str | Table | Chart] = [chart, _needed_table(block, study, with_paper)]
     header = ["Rank", *criteria]
     ranking = _ranked_rows(
         {

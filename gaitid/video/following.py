@@ -14,7 +14,7 @@ import numpy as np
 from gaitid.video.decoding import Frame
 from gaitid.video.figures import Figure, overlap
 from gaitid.video.motion import Box, Motion
-from gaitid.video.pose import Pose, PoseNetwork, Square
+from gaitid.video.networks import Outlining, PoseNetwork, Square
 
 SEARCH_SECONDS = 0.24  # between searches for newcomers
 _WIDE_SEARCH_SECONDS = 1.0  # between runs of the detector on the whole picture
@@ -37,7 +37,7 @@ class _Moment:
 @dataclass
 class _Follower:
     number: int
-    pose: Pose
+    pose: Outlining
     speed: tuple[float, float] = (0.0, 0.0)  # of the hips, in pixels a second
     resting: bool = False
 
@@ -70,7 +70,7 @@ def square_on(box: Box, times: float = 1.35) -> Square:
     return Square(box.left + box.width / 2, box.top + box.height / 2, side)
 
 
-def settle(network: PoseNetwork, frame: Frame, guess: Square) -> Pose | None:
+def settle(network: PoseNetwork, frame: Frame, guess: Square) -> Outlining | None:
     """The person near a rough guess, if the network is sure of them once it has centred them."""
     first = network.outline(frame, guess)
     pose = first and network.outline(frame, first.square)
@@ -78,11 +78,11 @@ def settle(network: PoseNetwork, frame: Frame, guess: Square) -> Pose | None:
     return pose if sure else None
 
 
-def _stands(pose: Pose) -> bool:
+def _stands(pose: Outlining) -> bool:
     return pose.crispness > _CRISP_TO_START and pose.figure.height > 1.5 * pose.figure.width
 
 
-def _unmistakable(pose: Pose) -> bool:
+def _unmistakable(pose: Outlining) -> bool:
     return (
         _stands(pose)
         and pose.presence > _PRESENT_WITHOUT_MOTION
@@ -199,7 +199,7 @@ def _is_among(figure: Figure, others: Iterable[Figure], least_overlap: float) ->
     return any(overlap(figure, other) > least_overlap for other in others)
 
 
-def people_in(earlier: Frame, later: Frame, network: PoseNetwork) -> list[Pose]:
+def people_in(earlier: Frame, later: Frame, network: PoseNetwork) -> list[Outlining]:
     """The people whom one search finds in `later`, which comes `SEARCH_SECONDS` after `earlier`."""
     scene = _Scene(network)
     scene.searched = _Moment(earlier)

@@ -16,7 +16,7 @@ _UNREACHABLE = 1e9
 
 
 @dataclass(eq=False)
-class _Follower:
+class _Link:
     number: int
     heights: list[int]  # the last few
     figure: Figure
@@ -52,8 +52,8 @@ def _joined(main: Figure, piece: Figure) -> Figure:
 
 
 def _assign(
-    followers: list[_Follower], figures: list[Figure]
-) -> tuple[dict[_Follower, Figure], list[Figure]]:
+    followers: list[_Link], figures: list[Figure]
+) -> tuple[dict[_Link, Figure], list[Figure]]:
     """Each follower's next figure, and the figures that are nobody's."""
     costs = np.array([[one.cost(figure) for figure in figures] for one in followers])
     pairs = zip(*linear_sum_assignment(costs.reshape(len(followers), len(figures))), strict=True)
@@ -77,7 +77,7 @@ def _assign(
 
 def link(frames: Iterable[list[Figure]]) -> Iterator[dict[int, Figure]]:
     """Give each frame's figures by a number that stays with the blob."""
-    followers: list[_Follower] = []
+    followers: list[_Link] = []
     numbers = count()
     for figures in frames:
         found, newcomers = _assign(followers, figures)
@@ -89,5 +89,5 @@ def link(frames: Iterable[list[Figure]]) -> Iterator[dict[int, Figure]]:
             else:
                 one.idle += 1
         followers = [one for one in followers if one.idle <= _MAX_IDLE]
-        followers += [_Follower(next(numbers), [new.height], new) for new in newcomers]
+        followers += [_Link(next(numbers), [new.height], new) for new in newcomers]
         yield {one.number: one.figure for one in followers if not one.idle}

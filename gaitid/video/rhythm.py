@@ -99,7 +99,7 @@ def _shaded(mask: Image) -> Image:
     depth = cv2.distanceTransform(body, cv2.DIST_L2, 3) - cv2.distanceTransform(
         1 - body, cv2.DIST_L2, 3
     )
-    return (128 + 900 / len(mask) * depth).clip(0, 255).astype(np.uint8)
+    return (128 + 900 / len(mask) * depth.clip(-len(mask), len(mask))).clip(0, 255).astype(np.uint8)
 
 
 def _moved(mask: Image, flow: Floats, share: float) -> Floats:

@@ -15,9 +15,9 @@ from gaitid.video.background import estimate_background
 from gaitid.video.decoding import Clip
 from gaitid.video.figures import Figure
 from gaitid.video.following import follow
-from gaitid.video.pose import PoseNetwork
+from gaitid.video.networks import PoseNetwork
+from gaitid.video.preview import preview, upright
 from gaitid.video.subtraction import SAMPLE_EVERY, mask_figures, subtract
-from gaitid.video.survey import survey, upright
 from gaitid.video.weights import load_weights
 
 _NETWORK_SIDE = 720  # pixels at which clips are analysed, at most
@@ -87,7 +87,7 @@ def segment(clip: Clip, segmenter: str, background: Path | None) -> Iterator[Seg
     One part, or two if it becomes clear only late that the clip lies on its side.
     """
     rate: float = _FULL_NETWORK_RATE if clip.rate <= _FULL_NETWORK_RATE else _THINNED_NETWORK_RATE
-    kind, turns, frames = survey(clip.frames(_NETWORK_SIDE, rate))
+    kind, turns, frames = preview(clip.frames(_NETWORK_SIDE, rate))
     if kind == "filmed" and not background and resolve(segmenter) == "network":
         network, scale = _network(), clip.scale_for(_NETWORK_SIDE)
         for turns, part in groupby(upright(frames, network), lambda frame: frame.quarter_turns):

@@ -31,7 +31,7 @@ _WIDEST_HEAD = 0.21
 
 
 @dataclass(eq=False)
-class _Run:
+class _Trail:
     figures: list[Figure] = field(default_factory=list)
     rivals: list[Floats] = field(default_factory=list)  # the colours of those near a crossing
 
@@ -51,7 +51,7 @@ def _touching(figures: dict[int, Figure]) -> Iterator[tuple[int, int]]:
                 yield b, a
 
 
-def _continues(before: _Run, after: list[Figure]) -> bool:
+def _continues(before: _Trail, after: list[Figure]) -> bool:
     """Is this where the path led, in the same clothes, and dressed unlike everyone else there?"""
     recent, colours = before.figures[-2 * _COMPARED :], _colours(after)
     times, places = zip(*[(one.time, (one.centre, one.top)) for one in recent], strict=True)
@@ -69,8 +69,8 @@ class _Runs:
     """Each follower's figures since anyone last touched them, and runs that a crossing paused."""
 
     def __init__(self) -> None:
-        self.open: dict[int, _Run] = {}
-        self.paused: list[_Run] = []
+        self.open: dict[int, _Trail] = {}
+        self.paused: list[_Trail] = []
         self.contacts: dict[tuple[int, int], float] = {}  # when each pair last touched
 
     def advance(self, figures: dict[int, Figure], time: float) -> Iterator[list[Figure]]:
@@ -96,7 +96,7 @@ class _Runs:
                 self.paused.remove(run)
                 yield run.figures
         for number in sorted(figures.keys() - crowded):
-            run = self.open.setdefault(number, _Run())
+            run = self.open.setdefault(number, _Trail())
             run.figures.append(figures[number])
             if len(run.figures) == _COMPARED:
                 self._resume(run)
@@ -114,7 +114,7 @@ class _Runs:
                 and abs(other.figures[-1].centre - last.centre) < _NEARBY * last.height
             ]
 
-    def _resume(self, run: _Run) -> None:
+    def _resume(self, run: _Trail) -> None:
         earlier = [one for one in self.paused if _continues(one, run.figures)]
         if len(earlier) == 1:
             self.paused.remove(earlier[0])

@@ -89,3 +89,8 @@ def test_people_who_cross_keep_to_their_own_tracks(real, tmp_path):
     assert {np.sign(path[-1] - path[0]) for path in paths} == {-1, 1}
     for path in paths:
         assert len(set(np.sign(path[12:] - path[:-12]))) == 1
+
+
+def test_two_people_in_a_room_are_not_enrolled_as_one(real, tmp_path, gaitid):
+    command = "enroll", tmp_path / "g.db", real("footage") / "scenes/lab-two.mp4", "--name", "ann"
+    assert "several people" in gaitid(*command, status=2)

@@ -48,6 +48,8 @@ class Adaptation:
         """The model, with the centre of each view moved toward the training people's."""
         shifts = model.reduce(self.means) - model.view_means
         trust = _trust(self.people, _PEOPLE_FOR_HALF_THE_MEAN)
+        # Part of the shift is common to all views, so to move only a few would set them apart.
+        trust *= trust.mean() / trust.max()
         moved = model.view_means + trust[:, None, None] * shifts
         return replace(model, view_means=moved)
 

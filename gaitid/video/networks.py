@@ -40,7 +40,7 @@ class Square(NamedTuple):
     side: float
 
 
-class Pose(NamedTuple):
+class Outlining(NamedTuple):
     """What the landmark model sees in one square."""
 
     figure: Figure
@@ -168,7 +168,7 @@ class PoseNetwork:
                 squares.append(new)
         return squares[:_MAX_DETECTIONS]
 
-    def outline(self, frame: Frame, square: Square) -> Pose | None:
+    def outline(self, frame: Frame, square: Square) -> Outlining | None:
         """The person in the middle of a square, or None if there is nobody."""
         pixels = crop(frame.image, square, _CROP_SIZE) * np.float32(1 / 255)
         points, presence, logits, world = self._landmarks.run(pixels, 0, 1, 2, 4)
@@ -180,4 +180,4 @@ class PoseNetwork:
         figure.whole = figure.whole or _only_grazes(figure, places, frame.image)
         fitted = _square_around(places[_CROP_CENTRE], places[_CROP_RIM])
         crispness = np.count_nonzero(logits > _SURE) / np.count_nonzero(logits > -_SURE)
-        return Pose(figure, fitted, float(presence[0]), float(crispness))
+        return Outlining(figure, fitted, float(presence[0]), float(crispness))

@@ -14,7 +14,7 @@ from gaitid.video.decoding import Frame
 from gaitid.video.figures import above
 from gaitid.video.following import SEARCH_SECONDS, people_in, settle
 from gaitid.video.motion import Motion
-from gaitid.video.pose import Pose, PoseNetwork, Square
+from gaitid.video.networks import Outlining, PoseNetwork, Square
 from gaitid.video.subtraction import is_mask, mask_levels
 
 Kind = Literal["masks", "drawn", "filmed"]
@@ -25,7 +25,7 @@ _CLEAR_OUTLINE = 0.7  # crispness
 _VOTES_TO_KEEP, _VOTES_TO_TURN = 2, 3
 
 
-class Survey(NamedTuple):
+class Preview(NamedTuple):
     """`drawn` figures are of one flat colour, as renderers make them, before a fixed camera."""
 
     kind: Kind
@@ -89,7 +89,7 @@ def _turns_of_blobs(blobs: list[Image]) -> int:
     return 1 if left > right else 3
 
 
-def survey(frames: Iterator[Frame]) -> Survey:
+def preview(frames: Iterator[Frame]) -> Preview:
     """Skip to the first motion, and tell masks and drawings from film."""
     held = _first_motion(frames)
     chosen = np.unique(np.linspace(0, len(held) - 1, _SAMPLES).astype(int))
@@ -112,7 +112,7 @@ def survey(frames: Iterator[Frame]) -> Survey:
     if kind == "filmed" and sum(flat) >= max(3, 0.6 * len(flat)):
         kind = "drawn"
     turns = _turns_of_blobs(list(blobs.values()))
-    return Survey(kind, turns, chain(_draining(held), frames))
+    return Preview(kind, turns, chain(_draining(held), frames))
 
 
 def _draining(frames: deque[Frame]) -> Iterator[Frame]:
@@ -120,7 +120,7 @@ def _draining(frames: deque[Frame]) -> Iterator[Frame]:
         yield frames.popleft()
 
 
-def _score(pose: Pose | None) -> float:
+def _score(pose: Outlining | None) -> float:
     """How much a pose looks like someone standing upright. 0 for not at all."""
     if pose is None or pose.figure.height < 1.4 * pose.figure.width:
         return 0.0
