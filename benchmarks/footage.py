@@ -33,9 +33,9 @@ def read(path: Path) -> Images:
 def save(path: Path, images: Images, rate: int = RATE, pixel_shape: Fraction | None = None) -> Path:
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate, options={"crf": "18", "preset": "veryfast"})
-        stream.height, stream.width = images[0].shape[:2]
+        stream.cctx.height, stream.cctx.width = images[0].shape[:2]
         if pixel_shape:
-            stream.codec_context.sample_aspect_ratio = pixel_shape
+            stream.cctx.sample_aspect_ratio = pixel_shape
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image.copy(), "rgb24")))
         container.mux(stream.encode())

@@ -52,7 +52,7 @@ def opened(path: Path) -> Iterator[InputContainer]:
     options = {"protocol_whitelist": "none"}  # a playlist must not open anything else
     with (
         path.open("rb") as file,
-        av.open(file, "r", container_options=options, metadata_errors="replace") as container,
+        av.open(file, "r", container_options=options) as container,
     ):
         yield container
 
@@ -65,7 +65,7 @@ def turned(image: Image, quarter_turns: int) -> Image:
 def _decoded(container: InputContainer) -> Iterator[av.VideoFrame]:
     """The first video stream's frames. A damaged packet costs its own frames and no more."""
     stream = container.streams.video[0]
-    stream.thread_type = "AUTO"
+    stream.cctx.thread_type = "AUTO"
     # These store only the time of decoding, from which FFmpeg's guesses come out of order.
     decoding_times = container.format.name in ("avi", "asf")
     with suppress(av.FFmpegError):
@@ -98,7 +98,7 @@ class Clip:
         try:
             with opened(path) as container:
                 stream = container.streams.video[0]
-                require_size(stream.height, stream.width)
+                require_size(stream.cctx.height, stream.cctx.width)
                 frames = _decoded(container)
                 first = next(frames)
                 times = [first.time, *(frame.time for frame in islice(frames, _FRAMES_TO_TIME))]

@@ -41,12 +41,12 @@ def write_video(out: Path, frames: Iterable[Frame], rate: float, command: str) -
                 "libx264", Fraction(rate).limit_denominator(1001), options=_QUALITY
             )
             if kind == "mp4":
-                stream.codec_context.time_base = _TICK
+                stream.cctx.time_base = _TICK
             tick = -1
             for count, frame in enumerate(frames):
                 height, width = (side - side % 2 for side in frame.image.shape[:2])
                 if count == 0:
-                    stream.width, stream.height = width, height
+                    stream.cctx.width, stream.cctx.height = width, height
                 picture = av.VideoFrame.from_ndarray(frame.image[:height, :width], "rgb24")
                 if kind == "mp4":
                     tick = max(round(frame.time / _TICK), tick + 1)

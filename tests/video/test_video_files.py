@@ -21,11 +21,11 @@ PAN = [SCENE[:, 4 * n : 4 * n + 128].copy() for n in range(100)]
 def save(path, images=PAN, rate=25, codec="libx264", times=None, pixel_shape=None, **options):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate)
-        stream.height, stream.width = images[0].shape[:2]
+        stream.cctx.height, stream.cctx.width = images[0].shape[:2]
         if pixel_shape:
-            stream.codec_context.sample_aspect_ratio = pixel_shape
+            stream.cctx.sample_aspect_ratio = pixel_shape
         if times is not None:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            stream.cctx.time_base = Fraction(1, 1000)
         for n, image in enumerate(images):
             frame = av.VideoFrame.from_ndarray(image, "rgb24")
             if times is not None:
