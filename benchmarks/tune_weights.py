@@ -18,6 +18,7 @@ from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.classifiers.fused.body_parts import cut_parts, part_owners
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
 from gaitid.classifiers.fused.canonical_views import Embeddings, part_votes
+from gaitid.classifiers.fused.owners import best_per_person
 from gaitid.classifiers.fused.part_scorer import PreparedSimilarity
 from gaitid.features.blocks import Blocks
 from gaitid.models.built_in import built_in_model
@@ -52,11 +53,11 @@ class Trial:
         gallery = self.similarity
         if isinstance(gallery, CanonicalGallery):
             votes = part_votes(gallery.model.part_cosines(self.probes, gallery.templates))
-            return np.maximum.reduceat(votes, gallery.starts, axis=2)
+            return best_per_person(votes, gallery.owners)
         parts = cut_parts(gallery.preparation.apply(self.probes))
         one_at_a_time = np.eye(len(parts), dtype=np.float32)
         votes = [gallery.parts.projection.votes(parts, weights) for weights in one_at_a_time]
-        return np.maximum.reduceat(votes, gallery.parts.starts, axis=2)
+        return best_per_person(np.array(votes), gallery.parts.owners)
 
     def scores(self, weights: Floats) -> Floats:
         gallery, weights = self.similarity, (weights / weights.sum()).astype(np.float32)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 # The element type is stated for the reader: numpy's stubs lose it in most expressions.
@@ -19,6 +20,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def chunks(rows: Ints, size: int = 192) -> list[Ints]:
     """The rows in pieces, so that the arrays made from each stay small."""
     return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def rows_of(labels: Ints) -> list[Ints]:
+    """The rows of each label, in order. Labels run from 0."""
+    return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
 
 
 def compiled(function: Function) -> Function:

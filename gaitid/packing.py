@@ -19,13 +19,16 @@ DAMAGED = (
 
 
 def pack(
-    arrays: Mapping[str, Any], metadata: Any = None, compress: bool = False, comment: str = ""
+    arrays: Mapping[str, Any], metadata: Any = None, compress: int = 0, comment: str = ""
 ) -> bytes:
-    """Make a `.npz` of the arrays, with `metadata` as JSON in the entry `facts.json`."""
+    """Make a `.npz` of the arrays, with `metadata` as JSON in the entry `facts.json`.
+
+    `compress` is zlib's level, from 1 (or True) for the fastest to 9.
+    """
     buffer = io.BytesIO()
     # numpy.savez_compressed has no fast level, and its level costs as much as the cleanup.
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-    with zipfile.ZipFile(buffer, "w", method, compresslevel=1) as archive:
+    with zipfile.ZipFile(buffer, "w", method, compresslevel=compress) as archive:
         archive.comment = comment.encode()
         archive.writestr("facts.json", json.dumps(metadata, allow_nan=False))
         for name, array in arrays.items():
@@ -87,7 +90,7 @@ def restore(structure: Any, arrays: Mapping[str, Any], types: Iterable[type]) ->
     return values
 
 
-def dumps(value: Any, compress: bool = False, comment: str = "") -> bytes:
+def dumps(value: Any, compress: int = 0, comment: str = "") -> bytes:
     return pack(*flatten(value), compress, comment)
 
 

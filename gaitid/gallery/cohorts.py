@@ -14,14 +14,15 @@ view, and a template's peers are the other people in its cohort. Two things coun
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from gaitid.arrays import Floats, Ints
+from gaitid.arrays import Bools, Floats, Ints
 from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
 from gaitid.classifiers.fused.canonical_views import VIEWS
 from gaitid.classifiers.fused.gallery_projection import group_similar
+from gaitid.classifiers.fused.owners import updated_owners
 from gaitid.features.information import class_means
 from gaitid.features.strips import strip_mirror
 from gaitid.models.built_in import built_in_model
@@ -177,16 +178,35 @@ def _by_view(views: Ints) -> list[tuple[int, Ints]]:
     return groups
 
 
-def form_cohorts(strips: Floats, people: Ints) -> list[Cohort]:
-    """Average each person's like walks into templates, and sort those by their estimated view."""
-    template_of = group_similar(strips, people)
-    vectors, walk_views = _embed(strips)
-    means = class_means(vectors.reshape(len(vectors), -1), template_of)
-    templates = means.reshape(-1, *vectors.shape[1:])
-    owners, votes = np.empty(len(means), int), np.zeros((len(means), len(VIEWS)), int)
-    owners[template_of] = people
-    np.add.at(votes, (template_of, walk_views), 1)
-    return [Cohort(view, owners[rows], templates[rows]) for view, rows in _by_view(votes.argmax(1))]
+@dataclass(repr=False)
+class Templates:
+    """The means of each person's like walks, with their estimated views."""
+
+    owners: Ints
+    views: Ints
+    vectors: Floats  # (templates, parts, components), as float16
+
+    @classmethod
+    def fit(cls, strips: Floats, people: Ints) -> Self:
+        template_of = group_similar(strips, people)
+        vectors, walk_views = _embed(strips)
+        means = class_means(vectors.reshape(len(vectors), -1), template_of).astype(np.float16)
+        owners, votes = np.empty(len(means), int), np.zeros((len(means), len(VIEWS)), int)
+        owners[template_of] = people
+        np.add.at(votes, (template_of, walk_views), 1)
+        return cls(owners, votes.argmax(1), means.reshape(-1, *vectors.shape[1:]))
+
+    def updated(self, kept: Bools, strips: Floats, people: Ints) -> Self:
+        new, rows = self.fit(strips, people), kept[self.owners]
+        return type(self)(
+            updated_owners(self.owners, kept, new.owners),
+            np.concatenate([self.views[rows], new.views]),
+            np.concatenate([self.vectors[rows], new.vectors]),
+        )
+
+    def cohorts(self) -> list[Cohort]:
+        by_view = _by_view(self.views)
+        return [Cohort(view, self.owners[rows], self.vectors[rows]) for view, rows in by_view]
 
 
 def pair_similarities(strips: Floats) -> Floats:

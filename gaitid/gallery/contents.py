@@ -1,20 +1,19 @@
 """What a gallery's file holds, in memory: its settings, its model, and the judge fitted to it."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
-
-import numpy as np
 
 from gaitid.errors import GaitError, notices
 from gaitid.features.blocks import Blocks, outline_block
 from gaitid.gallery.connection import CannotWrite, DamagedGallery
 from gaitid.gallery.judge import JUDGE_TYPES, Judge
-from gaitid.gallery.store import EnrolledWalk, Store, discard_derived, transaction
+from gaitid.gallery.store import Store, discard_derived, transaction
+from gaitid.gallery.upkeep import EnrolledFeatures, Fit, read_features, worth_storing
 from gaitid.models.built_in import built_in_model
 from gaitid.models.model import Model, load_model
 from gaitid.models.scorers import shared_objects
@@ -24,19 +23,6 @@ from gaitid.pipeline.stages import Stages
 from gaitid.threads import using_cores
 
 Result = TypeVar("Result")
-
-
-def features_version() -> str:
-    return code_version("preprocessing", "features")
-
-
-@dataclass
-class EnrolledFeatures:
-    """Row `n` of each block describes `walks[n]`."""
-
-    walks: list[EnrolledWalk]
-    blocks: Blocks
-    remeasured: list[int]  # the rows whose stored features were stale or damaged
 
 
 class Contents:
@@ -120,20 +106,8 @@ class Contents:
         return Stages(self.settings, self.model.network if self.model else None)
 
     def features(self, store: Store) -> EnrolledFeatures:
-        enrolled, stages = EnrolledFeatures(store.walks(), {}, []), self.stages()
-        if not enrolled.walks:
-            raise GaitError(f"nobody is enrolled in {self.path}; add people with gaitid enroll")
-        for row, walk in enumerate(enrolled.walks):
-            features = store.features(walk.id, features_version())
-            if features is None:
-                features = stages.features_of(store.silhouettes(walk.id))
-                enrolled.remeasured.append(row)
-            for name, vector in features.items():
-                if name not in enrolled.blocks:
-                    shape = len(enrolled.walks), len(vector)
-                    enrolled.blocks[name] = np.empty(shape, vector.dtype)
-                enrolled.blocks[name][row] = vector
-        return enrolled
+        with using_cores(self.settings.jobs):
+            return read_features(store, store.walks(), self.stages(), {})
 
     @property
     def overrules_model(self) -> bool:
@@ -141,31 +115,43 @@ class Contents:
         return bool(self.revision) and self.asked.model == NO_MODEL and not self.made_alone
 
     def _stamp(self) -> str:
-        """All that a stored judge depends on."""
+        """All that a stored judge depends on, but for its walks."""
         code = code_version("preprocessing", "features", "classifiers", "models", "gallery")
-        return f"{self.revision} {code} {built_in_model().name} {self.overrules_model}"
+        return f"{code} {built_in_model().name} {self.overrules_model}"
 
-    def judge(self) -> Judge:
-        """From memory, from the file, or fitted now and stored."""
-        with transaction(self.path) as store:
-            self.catch_up(store)
-            shared = shared_objects(self.model)
-            self._judge = self._judge or store.load_fitted(self._stamp(), JUDGE_TYPES, shared)
-            if self._judge:
-                return self._judge
-            enrolled = self.features(store)
-        people = np.array([walk.person for walk in enrolled.walks])
+    def judge(self, known: Mapping[int, Blocks] | None = None) -> Judge:
+        """From memory, or from the file with any newcomers, or fitted now.
+
+        `known` gives features that were just measured, by their walks' ids.
+        """
         with using_cores(self.settings.jobs):
-            judge = Judge.fit(self.settings.preset, enrolled.blocks, people, self.model)
+            with transaction(self.path) as store:
+                self.catch_up(store)
+                if self._judge:
+                    return self._judge
+                if not (walks := store.walks()):
+                    raise GaitError(
+                        f"nobody is enrolled in {self.path}; add people with gaitid enroll"
+                    )
+                shared = shared_objects(self.model)
+                fit = store.load_fitted(self._stamp(), (Fit, *JUDGE_TYPES), shared)
+                joining = fit.walks_to_join(walks) if fit else None
+                to_fit = walks if joining is None else joining
+                enrolled = read_features(store, to_fit, self.stages(), known or {})
+            if joining is None:
+                method = self.settings.preset
+                fit = Fit.of(
+                    Judge.fit(method, enrolled.blocks, enrolled.subjects, self.model), walks
+                )
+            elif joining:
+                fit = fit.updated(enrolled, walks)
 
         def save(store: Store) -> None:
-            if store.verified_revision() == self.revision and not self.overrules_model:
-                for row in enrolled.remeasured:
-                    features = {name: block[row] for name, block in enrolled.blocks.items()}
-                    store.save_features(enrolled.walks[row].id, features_version(), features)
-                store.save_fitted(self._stamp(), judge, shared)
+            if store.verified_revision() == self.revision:
+                store.save_fitted(self._stamp(), fit, shared)
 
-        with suppress(CannotWrite):  # only speed depends on it, so a full disk is no obstacle
-            self.change(save, wait=False)
-        self._judge = judge
-        return judge
+        if worth_storing(len(to_fit), len(walks)) and not self.overrules_model:
+            with suppress(CannotWrite):  # only speed depends on it, so a full disk is no obstacle
+                self.change(save, wait=False)
+        self._judge = fit.judge
+        return fit.judge

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from gaitid.errors import GaitError
+from gaitid.features.blocks import Blocks
 from gaitid.gallery.answers import Identification, answer, by_track
 from gaitid.gallery.connection import create_file
-from gaitid.gallery.contents import Contents, features_version
+from gaitid.gallery.contents import Contents
 from gaitid.gallery.decision import threshold
 from gaitid.gallery.enrollment import Enrollment, Entry, choose_entries, tidy_name
 from gaitid.gallery.forgetting import forget_walks
@@ -18,6 +19,7 @@ from gaitid.gallery.mix_ups import require_one_walker_a_name
 from gaitid.gallery.samples import Input, read_samples
 from gaitid.gallery.store import EnrolledWalk, Store, transaction
 from gaitid.gallery.trial import GalleryTrial, try_gallery
+from gaitid.gallery.upkeep import features_version
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.workers import Progress, no_progress
 from gaitid.threads import using_cores
@@ -82,27 +84,33 @@ class Gallery:
                 require_one_walker_a_name(entries)
         if founding:
             create_file(self.path)
-        result = contents.change(partial(self._add, entries, founding))
+        result, to_fit = contents.change(partial(self._add, entries, founding))
         result.skipped = skipped
         entries.clear()
-        contents.judge()
+        if to_fit:
+            contents.judge(to_fit)
         return result
 
     def _add(
         self, entries: list[Entry], founding: dict[str, Any] | None, store: Store
-    ) -> Enrollment:
+    ) -> tuple[Enrollment, dict[int, Blocks]]:
+        """Also give the new walks' features, if they are most of the gallery and so are fitted now.
+
+        Those of a few walks are stored, and join the others at the next question.
+        """
         if founding and store.is_new:
             store.create(founding)
         fixed = ("model", "settings", "built_in_model")
         if store.is_new or (founding and any(store.metadata(k) != founding.get(k) for k in fixed)):
             raise GaitError(f"{self.path} was made anew while the walks were read; try again")
         result, enrolled_as = Enrollment(), store.people_by_digest()
+        features = {}
         for person, source, sample in entries:
             if sample.digest not in enrolled_as:
                 walk = store.add_walk(
                     person, source, sample.frames, sample.digest, sample.silhouettes
                 )
-                store.save_features(walk, features_version(), sample.blocks)
+                features[walk] = sample.blocks
                 enrolled_as[sample.digest] = person
                 result.added.append((walk, person, source))
             elif enrolled_as[sample.digest] == person:
@@ -118,7 +126,11 @@ class Gallery:
                 known = sorted(used & {"network", "background"})
                 store.set_metadata("segmenter", known[-1] if known else self.settings.segmenter)
             store.mark_changed()
-        return result
+        if 2 * len(features) > len(enrolled_as):
+            return result, features
+        for walk, blocks in features.items():
+            store.save_features(walk, features_version(), blocks)
+        return result, {}
 
     def _answers(
         self, walks: Sequence[Input], same_person: bool, claimed: str | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
 from gaitid.classifiers.fused.part_scorer import PartScorer
 from gaitid.classifiers.scorer import require_finite
 from gaitid.features.blocks import Blocks, outline_block
-from gaitid.gallery.cohorts import Cohort, embed_probes, form_cohorts
+from gaitid.gallery.cohorts import Cohort, Templates, embed_probes
 from gaitid.gallery.decision import pooled_evidence, score_of
 from gaitid.models.model import Model
 from gaitid.models.scorers import FITTED_TYPES, enroll_by_parts
@@ -48,13 +49,23 @@ class Judge:
     """A gallery that is fitted and ready for probes."""
 
     scorer: PartScorer
-    cohorts: list[Cohort]
+    templates: Templates
 
     @classmethod
     def fit(cls, method: Method, blocks: Blocks, subjects: Names, model: Model | None) -> Self:
         people = np.unique(subjects, return_inverse=True)[1]
-        cohorts = form_cohorts(blocks[str(outline_block(blocks))], people)
-        return cls(enroll_by_parts(method, blocks, subjects, model=model), cohorts)
+        templates = Templates.fit(blocks[str(outline_block(blocks))], people)
+        return cls(enroll_by_parts(method, blocks, subjects, model=model), templates)
+
+    def updated(self, blocks: Blocks, subjects: Names) -> Self:
+        """Add people, or replace them, from all their walks. Nobody else is fitted again."""
+        kept, people = ~np.isin(self.people, subjects), np.unique(subjects, return_inverse=True)[1]
+        templates = self.templates.updated(kept, blocks[str(outline_block(blocks))], people)
+        return type(self)(self.scorer.updated(blocks, subjects), templates)
+
+    @cached_property
+    def cohorts(self) -> list[Cohort]:
+        return self.templates.cohorts()
 
     @property
     def people(self) -> Names:
@@ -70,4 +81,4 @@ class Judge:
         return Assessment(similarities, require_finite(evidence.T), probes.views)
 
 
-JUDGE_TYPES = (Judge, Cohort, *FITTED_TYPES)
+JUDGE_TYPES = (Judge, Templates, *FITTED_TYPES)

@@ -31,6 +31,7 @@ _SOURCE_SCHEMA = (
     f"PRAGMA user_version = {FORMAT}",
 )
 # These follow from the rest, and are made again when the code changes or they are damaged.
+# `features` holds only the walks that were enrolled after `fitted` was written.
 _DERIVED_SCHEMA = (
     """CREATE TABLE features (
         walk INTEGER PRIMARY KEY REFERENCES walks ON DELETE CASCADE, version TEXT NOT NULL,
@@ -117,7 +118,6 @@ class Store:
 
     def mark_changed(self) -> None:
         self.set_metadata("revision", self._checksum())
-        self._run("DELETE FROM fitted")
 
     def walks(self) -> list[EnrolledWalk]:
         if self.is_new:
@@ -134,6 +134,7 @@ class Store:
 
     def delete_walk(self, walk: int) -> None:
         self._run("DELETE FROM walks WHERE id = ?", (walk,))
+        self._run("DELETE FROM fitted")  # it was made from the walk too
 
     def silhouettes(self, walk: int) -> CleanWalk:
         with suppress(*_UNREADABLE):
@@ -152,12 +153,14 @@ class Store:
         return None
 
     def save_features(self, walk: int, version: str, blocks: Blocks) -> None:
-        self._run("REPLACE INTO features VALUES (?, ?, ?)", (walk, version, dumps(blocks)))
+        self._run("REPLACE INTO features VALUES (?, ?, ?)", (walk, version, dumps(blocks, True)))
 
     def save_fitted(self, stamp: str, fitted: Any, shared: dict[str, Any]) -> None:
-        """An array to a row, since SQLite takes no value past a gigabyte."""
+        """It takes the features' place. An array to a row, as no value may pass a gigabyte."""
         arrays, structure = flatten(fitted, shared)
         self.mark_changed()
+        self._run("DELETE FROM fitted")
+        self._run("DELETE FROM features")
         checksums = {}
         for name, array in arrays.items():
             content = io.BytesIO()
@@ -167,7 +170,7 @@ class Store:
         self._run("INSERT INTO fitted VALUES (?, ?)", (stamp, json.dumps([structure, checksums])))
 
     def load_fitted(self, stamp: str, types: tuple[type, ...], shared: dict[str, Any]) -> Any:
-        """None if it is for other walks, from other code, or damaged."""
+        """None if it is from other code, or damaged."""
         with suppress(*_UNREADABLE):
             (index,) = self._run("SELECT value FROM fitted WHERE name = ?", (stamp,)).fetchone()
             structure, checksums = json.loads(index)

@@ -10,9 +10,9 @@ from gaitid.arrays import Bools, Ints, Names
 from gaitid.classifiers.fused.canonical_views import VIEWS
 from gaitid.classifiers.strangers import stranger_folds
 from gaitid.features.blocks import take
-from gaitid.gallery.contents import EnrolledFeatures
 from gaitid.gallery.decision import is_match, threshold
 from gaitid.gallery.judge import Judge
+from gaitid.gallery.upkeep import EnrolledFeatures
 from gaitid.models.model import Model
 from gaitid.pipeline.settings import Settings
 
@@ -91,7 +91,7 @@ def try_gallery(
     judge: Judge, enrolled: EnrolledFeatures, settings: Settings, model: Model | None
 ) -> GalleryTrial:
     """Each trial fits the gallery afresh, without what it tests."""
-    subjects, recordings = np.array([w.person for w in enrolled.walks]), _recordings(enrolled)
+    subjects, recordings = enrolled.subjects, _recordings(enrolled)
 
     def answers(out: Bools) -> Iterator[tuple[int, str, bool]]:
         """For each recording that is left out: its row, whom it is most like, and if named."""

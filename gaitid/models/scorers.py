@@ -8,10 +8,12 @@ from gaitid.choices import Method
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
 from gaitid.classifiers.fused.canonical_views import CanonicalViews, Embeddings
 from gaitid.classifiers.fused.coarse_parts import BLOCK
-from gaitid.classifiers.fused.gallery_projection import GalleryProjection
+from gaitid.classifiers.fused.contrast import Contrast
+from gaitid.classifiers.fused.gallery_projection import GalleryProjection, WhitenedPart
 from gaitid.classifiers.fused.part_scorer import BuiltInSimilarity, PartScorer, PreparedSimilarity
+from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.classifiers.fused.similarity import PartSimilarity
-from gaitid.classifiers.fused.view_pairs import ViewPairTemplates
+from gaitid.classifiers.fused.view_pair_templates import ViewPairTemplates
 from gaitid.classifiers.preparation import Preparation
 from gaitid.classifiers.scorer import Scorer
 from gaitid.classifiers.vector_scorer import VectorScorer
@@ -21,8 +23,8 @@ from gaitid.models.model import Model
 
 # What a `PartScorer` without classifiers is made of, for those who store one.
 FITTED_TYPES = (
-    PartScorer, PreparedSimilarity, BuiltInSimilarity, Preparation, PartSimilarity,
-    GalleryProjection, ViewPairTemplates, CanonicalGallery, Embeddings,
+    PartScorer, PreparedSimilarity, BuiltInSimilarity, Preparation, PartSimilarity, Contrast,
+    GalleryProjection, WhitenedPart, Quantized, ViewPairTemplates, CanonicalGallery, Embeddings,
 )  # fmt: skip
 
 

@@ -9,9 +9,15 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gaitid import KNN, LMNN, RVM, SVM, GaitError, PairwiseSVM, ReferenceRVM, Whitener
-from gaitid.classifiers.fused.contrast import contrast_matrix
-from gaitid.classifiers.fused.gallery_projection import GalleryProjection, group_similar
-from gaitid.classifiers.fused.view_pairs import ViewPairs, ViewPairTemplates
+from gaitid.classifiers.fused import gallery_projection
+from gaitid.classifiers.fused.contrast import Contrast
+from gaitid.classifiers.fused.gallery_projection import (
+    GalleryProjection,
+    WhitenedPart,
+    group_similar,
+)
+from gaitid.classifiers.fused.view_pair_templates import ViewPairTemplates
+from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.classifiers.knn import lmnn_loss
 from gaitid.classifiers.registry import CLASSIFIERS, FittedClassifier, require_capacity
 
@@ -118,7 +124,7 @@ def test_gallery_whitening_ignores_what_varies_within_a_person():
         centres[y] + 6 * rng.normal(size=(48, 1)) * drift + 0.3 * rng.normal(size=(48, 200))
         for _ in "ab"
     )
-    (similarity,) = GalleryProjection.fit([gallery], y, y).similarities([probes.astype(np.float32)])
+    similarity = GalleryProjection.fit([gallery], y, y).parts[0].cosines(probes.astype(np.float32))
     assert np.mean(similarity.argmax(1) == y) > 0.95 > KNN().fit(gallery, y).score(probes, y)
 
 
@@ -127,13 +133,34 @@ def test_gallery_whitening_is_the_inverse_of_the_shrunk_scatter(count):
     X, y = people(count, 3)
     parts = [X[:, :6], X[:, 3:]]
     fitted = GalleryProjection.fit(parts, y, y)
-    for part, rows in zip(parts, fitted.rows, strict=True):
+    for part, whitened in zip(parts, fitted.parts, strict=True):
         means = part.reshape(count, 3, -1).mean(1)
         within, between = part - means[y], means - means.mean(0)
         ridge = 0.5 * np.square(within).sum() / (len(y) - count)
         scatter = within.T @ within + 0.7**2 * between.T @ between
         expected = between @ np.linalg.inv(scatter + ridge * np.eye(part.shape[1]))
-        assert np.allclose(normalize(rows[:count]), normalize(expected), atol=0.02)
+        assert np.allclose(normalize(whitened.means[:].T), normalize(expected), atol=0.02)
+
+
+def test_a_newcomer_is_whitened_by_the_scatter_and_by_their_own_walks():
+    X, y = people(8, 3)
+    founders = WhitenedPart.fit(X[y < 6], y[y < 6], y[y < 6])
+    joined = founders.joined_by(X[y >= 6], y[y >= 6] - 6)
+    means = X.reshape(8, 3, -1).mean(1)
+    for person in (6, 7):
+        known = np.isin(y, [*range(6), person])
+        between = means[np.unique(y[known])] - founders.centre
+        rows = np.vstack([(X - means[y])[known], 0.7 * between])
+        shrunk = rows.T @ rows + founders.ridge * np.eye(X.shape[1])
+        expected = np.linalg.solve(shrunk, between[-1])
+        assert normalize([expected]) @ normalize(joined.means[:].T)[person] > 0.97
+
+
+def test_people_past_the_founders_keep_their_places(monkeypatch):
+    monkeypatch.setattr(gallery_projection, "_MAX_SCATTER_ROWS", 100)
+    X, y = people(50, 3)
+    votes = GalleryProjection.fit([X], y, y).votes([X.astype(np.float32)], np.ones(1))
+    assert np.mean(votes.argmax(1) == y) > 0.95
 
 
 def test_votes_across_views_are_weighted_cosines_in_each_pairs_projection():
@@ -150,7 +177,7 @@ def test_votes_across_views_are_weighted_cosines_in_each_pairs_projection():
     for walk, template, part in np.ndindex(*votes.shape, 2):
         projection = model.projection(part, views[walk], gallery.views[template])
         a = (reduced[part][walk] - gallery.centres[part]) @ projection
-        b = gallery.templates[part][template] @ projection
+        b = gallery.templates[part][template].astype(float) @ projection
         lengths = np.sqrt((a @ a + gallery.prior_variance) * (b @ b + gallery.prior_variance))
         expected[walk, template] += weights[part] * (a @ b + gallery.prior_variance) / lengths
     assert np.allclose(votes, expected, atol=1e-5)
@@ -165,8 +192,19 @@ def test_unlike_walks_of_one_person_fall_into_groups_of_their_own():
 def test_contrast_is_ridge_regression_on_the_gallery(people):
     rng = np.random.default_rng(people)
     gallery, probes = (normalize(rng.normal(0.3, 1, (n, 20))) for n in (people, 5))
-    contrast = contrast_matrix(gallery @ gallery.T)
+    contrast = Contrast.fit(gallery @ gallery.T)
     shares = Ridge(2 + 0.04 * people, fit_intercept=False).fit(gallery.T, probes.T).coef_
-    ratios = probes @ gallery.T @ contrast / shares.reshape(5, people)
+    ratios = contrast.apply(probes @ gallery.T) / shares.reshape(5, people)
     assert np.allclose(ratios, ratios.mean(), rtol=1e-2)
-    assert np.trace(gallery @ gallery.T @ contrast) == pytest.approx(people, rel=1e-4)
+    assert np.trace(contrast.apply(gallery @ gallery.T)) == pytest.approx(people, rel=1e-4)
+
+
+def test_an_updated_contrast_is_the_inverse_for_its_new_people():
+    vectors, kept = (
+        normalize(np.random.default_rng(0).normal(0.3, 1, (12, 20))),
+        np.arange(9) % 4 > 0,
+    )
+    now = np.vstack([vectors[:9][kept], vectors[9:]])
+    updated = Contrast.fit(vectors[:9] @ vectors[:9].T).updated(kept, vectors[9:] @ now.T)
+    expected = np.linalg.inv(now @ now.T + updated.ridge * np.eye(len(now)))
+    assert np.allclose(updated.inverse, expected, atol=1e-5)

@@ -17,7 +17,6 @@ from helpers import ONE_JOB, frames_of, json_lines, save_people, save_stack, sav
 from gaitid import GaitError, Gallery, clean_walk, evaluate, extract, train
 from gaitid.gallery import contents
 from gaitid.packing import loads
-from gaitid.pipeline import stages
 from gaitid.preprocessing.cleanup import CleanWalk
 
 NAMES = {"alice": 1, "bob": 2, "陈": 3}
@@ -100,15 +99,6 @@ def test_a_lower_false_accept_rate_raises_the_threshold(path):
     assert levels[0] < levels[1] < levels[2]
 
 
-def test_identify_uses_the_stored_fit_and_enroll_measures_only_new_walks(path, monkeypatch):
-    measured, measure = [], stages.extract_blocks
-    monkeypatch.setattr(stages, "extract_blocks", lambda *a: measured.append(1) or measure(*a))
-    Gallery(path).enroll(frames_of(7, 0), name="dan")
-    assert len(measured) == 1
-    monkeypatch.setattr(contents.Judge, "fit", lambda *_, **__: pytest.fail("a refit"))
-    assert Gallery(path).identify(frames_of(7, 3))[0].identity == "dan"
-
-
 def test_enrolling_again_changes_nothing_and_a_kept_gallery_sees_additions(path, tmp_path, gaitid):
     before, kept_open = path.read_bytes(), Gallery(path)
     assert kept_open.identify(frames_of(7, 3))[0].status == "unknown"
@@ -148,13 +138,15 @@ def test_gallery_test_finds_a_wrong_walk_which_can_be_removed(path, gaitid):
 def test_forget_leaves_nothing(path, tmp_path, gaitid, cache):
     extract(save_stack(tmp_path / "w.npz", frames_of(1, 0)), ONE_JOB)
     with closing(sqlite3.connect(path)) as connection:
-        traces = connection.execute(
-            "SELECT silhouettes, blocks FROM walks JOIN features ON walk = id WHERE person = "
-            "'alice'"
-        ).fetchall()
-    assert np.array_equal(loads(traces[0][0], CleanWalk).frames, clean_walk(frames_of(1, 0)).frames)
-    pieces = [b"alice", *(blob[3000:3100] for blob in traces[0][:1]), traces[0][1][30_000:30_400]]
-    assert all(piece in path.read_bytes() for piece in pieces[:2])
+        (walk,) = connection.execute(
+            "SELECT silhouettes FROM walks WHERE person = 'alice'"
+        ).fetchone()
+        (fitted,) = connection.execute(
+            "SELECT value FROM fitted WHERE name LIKE '%.vectors'"
+        ).fetchone()
+    assert np.array_equal(loads(walk, CleanWalk).frames, clean_walk(frames_of(1, 0)).frames)
+    pieces = [b"alice", walk[3000:3100], fitted[2000:2040]]
+    assert all(piece in path.read_bytes() for piece in pieces)
     gaitid("gallery", "forget", path, "alice")
     assert not any(piece in path.read_bytes() for piece in pieces)
     assert not list(cache.rglob("*/*"))
@@ -173,7 +165,7 @@ def test_names_stay_text(path, tmp_path, gaitid):
 def test_a_later_release_measures_the_stored_silhouettes_again(path, monkeypatch):
     before = Gallery(path).identify(frames_of(2, 5))
     with closing(sqlite3.connect(path)) as connection, connection:
-        connection.execute("UPDATE features SET blocks = x'00'")
+        connection.execute("UPDATE fitted SET value = x'00' WHERE name LIKE '%.codes'")
     monkeypatch.setattr(contents, "code_version", lambda *_: "later")
     assert Gallery(path).identify(frames_of(2, 5)) == before
 

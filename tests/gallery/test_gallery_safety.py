@@ -27,6 +27,7 @@ def enrolled(tmp_path_factory):
     gallery = Gallery(tmp_path_factory.mktemp("gallery") / "g.db", ONE_JOB)
     for name, person in (("alice", 1), ("bob", 2)):
         gallery.enroll(frames_of(person, 0), frames_of(person, 1), name=name)
+    gallery.identify(frames_of())  # so that the stored fit knows both
     return gallery.path
 
 
@@ -127,11 +128,9 @@ def test_after_an_upgrade_walks_are_measured_once(path, monkeypatch):
     monkeypatch.setattr(contents, "code_version", lambda *folders: " ".join(folders))
     Gallery(path).identify(frames_of(2, 5))
     assert len(measured) == 4 + 1
-    Gallery(path).enroll(frames_of(3), name="carol")
+    Gallery(path).identify(frames_of(2, 5))
     assert len(measured) == 4 + 1 + 1
-    with closing(sqlite3.connect(path)) as database:
-        ((version,),) = database.execute("SELECT DISTINCT version FROM features")
-    assert "preprocessing" in version
+    assert "preprocessing" in Gallery(path)._contents._stamp()
 
 
 def test_a_kept_gallery_whose_file_was_deleted_starts_a_new_one(path):

@@ -8,7 +8,7 @@ from helpers import ONE_JOB, frames_of, json_lines, save_stack, save_walk
 
 from gaitid import GaitError, Gallery, Settings, clean_walk, extract_blocks
 from gaitid.gallery import decision
-from gaitid.gallery.cohorts import TUNING, form_cohorts
+from gaitid.gallery.cohorts import TUNING, Templates
 from gaitid.gallery.judge import Judge
 
 STRANGERS = range(40, 60)
@@ -58,7 +58,7 @@ def test_people_in_another_view_do_not_change_a_score():
 def test_standing_out_is_the_literal_score_among_the_other_people():
     people = np.array([0, 0, 1, 2, 3])
     walks = [strips(0, 0, 0), strips(9, 0, 0), *(strips(person, 0, 0) for person in (1, 2, 3))]
-    (cohort,) = form_cohorts(np.array(walks), people)
+    (cohort,) = Templates.fit(np.array(walks), people).cohorts()
     scores = np.random.default_rng(0).random((3, len(cohort.owners))).astype(np.float32)
     for (row, column), value in np.ndenumerate(cohort._standing_out(scores, TUNING)):
         peers = scores[row, cohort.owners != cohort.owners[column]]

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from gaitid.arrays import Floats, Ints
+from gaitid.arrays import Bools, Floats, Ints, rows_of
 from gaitid.classifiers.fused.canonical_views import VIEWS, CanonicalViews, Embeddings, part_votes
+from gaitid.classifiers.fused.owners import best_per_person, updated_owners
 from gaitid.features.information import class_means
 
 _GAPS = np.abs(np.subtract.outer(VIEWS, VIEWS))
@@ -19,8 +20,7 @@ _NEARNESS = np.where(_GAPS == 18, 0.2, ALIKE_VIEWS).astype(np.float32)
 def _template_views(views: Ints, people: Ints) -> Ints:
     """Give a person's walks of `ALIKE_VIEWS` the commonest of them."""
     merged = views.copy()
-    order = np.argsort(people, kind="stable")
-    for rows in np.split(order, np.bincount(people).cumsum()[:-1]):
+    for rows in rows_of(people):
         while len(rows):
             commonest = np.bincount(views[rows]).argmax()
             alike = ALIKE_VIEWS[commonest, views[rows]]
@@ -35,7 +35,7 @@ class CanonicalGallery:
 
     model: CanonicalViews
     templates: Embeddings
-    starts: Ints  # each person's first template
+    owners: Ints
     _units: dict[tuple[int, int], Floats] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -46,11 +46,19 @@ class CanonicalGallery:
         walks.vectors += model.view_means[walks.views]
         means = class_means(walks.vectors.reshape(len(people), -1), template_of_walk.ravel())
         vectors = means.reshape(-1, *walks.vectors.shape[1:]) - model.view_means[kinds[1]]
-        return cls(model, Embeddings(vectors, kinds[1]), np.unique(kinds[0], return_index=True)[1])
+        return cls(model, Embeddings(vectors.astype(np.float16), kinds[1]), kinds[0])
+
+    def updated(self, kept: Bools, strips: Floats, people: Ints) -> Self:
+        old, new = self.templates.take(kept[self.owners]), self.fit(self.model, strips, people)
+        templates = Embeddings(
+            np.concatenate([old.vectors, new.templates.vectors]),
+            np.concatenate([old.views, new.templates.views]),
+        )
+        return type(self)(self.model, templates, updated_owners(self.owners, kept, new.owners))
 
     def _template_units(self, view: int, probe_view: int) -> Floats:
         if (view, probe_view) not in self._units:
-            vectors = self.templates.vectors[self.templates.views == view]
+            vectors = self.templates.vectors[self.templates.views == view].astype(np.float32)
             self._units[view, probe_view] = self.model.units(vectors, view, probe_view)
         return self._units[view, probe_view]
 
@@ -67,13 +75,9 @@ class CanonicalGallery:
                 )
         return votes
 
-    def best_per_person(self, values: Floats) -> Floats:
-        """From (probes, templates) to (probes, people)."""
-        return np.maximum.reduceat(values, self.starts, axis=1)
-
     def scores(self, probes: Embeddings) -> Floats:
         """About 0 for a stranger, and 0.5 for the person, as (probes, people)."""
-        return self.best_per_person(self.votes(probes))
+        return best_per_person(self.votes(probes), self.owners)
 
     @cached_property
     def company(self) -> Floats:
@@ -81,6 +85,6 @@ class CanonicalGallery:
 
         It is 0 for a person who is not enrolled there. An adjacent view counts a little.
         """
-        enrolled = self.best_per_person(_NEARNESS[:, self.templates.views])
+        enrolled = best_per_person(_NEARNESS[:, self.templates.views], self.owners)
         others = enrolled.sum(1, keepdims=True) - enrolled
-        return (enrolled > 0) * others / max(len(self.starts) - 1, 1)
+        return (enrolled > 0) * others / max(int(self.owners[-1]), 1)

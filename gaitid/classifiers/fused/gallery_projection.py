@@ -1,18 +1,20 @@
 """Match body part by body part, in a projection learned from the gallery alone."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from gaitid.arrays import Floats, Ints
+from gaitid.arrays import Bools, Floats, Ints, rows_of
+from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.features.information import class_means
 from gaitid.threads import run_in_threads
 
 _SHRINKAGE = 0.5
 _BETWEEN = 0.7  # how far directions that many people share, such as the view, are damped too
-_MAX_SCATTER_ROWS = 1000
+_MAX_SCATTER_ROWS, _LEAST_FOUNDERS = 1000, 30
 _NORM_DIRECTIONS = 48
 _WALKS_FOR_THREADS = range(100, 2500)  # fewer gain nothing, and more would fill the memory
 # Squared distances, as shares of a part's squared length.
@@ -23,8 +25,7 @@ _OTHER_VIEW = 0.12
 def group_similar(vectors: Floats, people: Ints) -> Ints:
     """Group each person's walks, so that those as unlike as two views fall apart."""
     groups, count = np.empty(len(people), np.int64), 0
-    order = np.argsort(people, kind="stable")
-    for rows in np.split(order, np.bincount(people).cumsum()[:-1]):
+    for rows in rows_of(people):
         own = vectors[rows].astype(np.float32)
         products = own @ own.T
         lengths = np.add.outer(np.diag(products), np.diag(products))
@@ -37,69 +38,140 @@ def group_similar(vectors: Floats, people: Ints) -> Ints:
     return groups
 
 
-def _fit_part(walks: Floats, people: Ints, groups: Ints) -> tuple[Floats, Floats, Floats]:
-    means = class_means(walks, people)
-    centre, energy = means.mean(0), float(np.vdot(walks, walks)) / len(walks) + 1e-12
-    within, means = walks - means[people], means - centre
-    # Noise is what varies within a group. A change of view is far more, and is whitened away.
-    other_views, freedom = groups.max() + 1 - len(means), len(walks) - groups.max() - 1
-    jitter = walks - class_means(walks, groups)[groups] if other_views else within
+def _noise(walks: Floats, people: Ints, groups: Ints, means: Floats) -> float:
+    """The squared distance between like walks and their mean. A change of view is far more."""
+    energy, freedom = _energy(walks), len(walks) - groups.max() - 1
+    jitter = walks - class_means(walks, groups)[groups]
     noise = float(np.vdot(jitter, jitter)) / freedom if freedom else _USUAL_NOISE * energy
     if len(means) > 1:  # where people differ little, their walks must differ less
-        noise = min(
-            noise, (0.5 if freedom else 0.2) * float(np.vdot(means, means)) / (len(means) - 1)
-        )
-    noise = max(noise, 1e-5 * energy)
+        between = float(np.vdot(means, means)) / (len(means) - 1)
+        noise = min(noise, (0.5 if freedom else 0.2) * between)
+    return max(noise, 1e-5 * energy)
 
-    # With scatter S = R'R, the whitened product is x'y - (Ux)'(Uy): no matrix of features squared.
-    scatter = np.vstack([within, _BETWEEN * means])
-    scatter = scatter[:: -(-len(scatter) // _MAX_SCATTER_ROWS)]
-    variances, axes = np.linalg.eigh(scatter @ scatter.T)
-    axes /= np.sqrt(variances.clip(0) + _SHRINKAGE * noise)  # now U = axes' R
-    whitened = means - (means @ scatter.T @ axes @ axes.T) @ scatter
-    damped = axes[:, -_NORM_DIRECTIONS - other_views :].T @ scatter
 
+def _energy(walks: Floats) -> float:
+    return float(np.vdot(walks, walks)) / len(walks) + 1e-12
+
+
+def _normalised(whitened: Floats, means: Floats, prior_variance: float) -> tuple[Floats, Floats]:
+    """The whitened means at unit length, as columns, and each one's extra coordinate."""
+    lengths = np.sqrt((whitened * means).sum(1).clip(0) + prior_variance)
+    return (whitened / lengths[:, None]).T, prior_variance / lengths
+
+
+@dataclass(repr=False)
+class WhitenedPart:
+    """One body part's cosine to each person's mean, whitened by how the gallery's walks vary.
+
+    Whitening multiplies by W = ridge * inverse(S + ridge), where the scatter S = R'R has a row of R
+    for each walk about its person's mean, and one for each mean. W is kept as I - U'U.
+    """
+
+    centre: Floats
+    means: Quantized  # (features, people): W times each person's mean, at unit length
+    damped: Quantized  # (features, directions): the strongest rows of U
+    ridge: float
     # The mean of a few people is a poor centre, and of one person none at all. So every vector
     # gets one more coordinate, of the size of that doubt: the cosine then becomes a distance.
-    prior_variance = 2.5 * min(noise, _MAX_NOISE * energy) / len(means)
-    lengths = np.sqrt((whitened * means).sum(1).clip(0) + prior_variance)
-    whitened /= lengths[:, None]
-    rows = np.vstack([whitened, damped], dtype=np.float32)
-    return centre, rows, np.append(prior_variance / lengths, prior_variance).astype(np.float32)
+    prior_variance: float
+    offsets: Floats  # each mean's extra coordinate, times the probe's
+
+    @classmethod
+    def fit(cls, walks: Floats, people: Ints, groups: Ints) -> Self:
+        means = class_means(walks, people)
+        centre, within = means.mean(0), walks - means[people]
+        means -= centre
+        noise = _noise(walks, people, groups, means)
+        ridge = _SHRINKAGE * noise
+        prior_variance = 2.5 * min(noise, _MAX_NOISE * _energy(walks)) / len(means)
+
+        scatter = np.vstack([within, _BETWEEN * means])
+        # Even the fewest founders may have too many walks.
+        scatter = scatter[:: math.ceil(len(scatter) / (2 * _MAX_SCATTER_ROWS))]
+        variances, axes = np.linalg.eigh(scatter @ scatter.T)
+        axes /= np.sqrt(variances.clip(0) + ridge)  # now U = axes' R
+        whitened = means - (means @ scatter.T @ axes @ axes.T) @ scatter
+        other_views = groups.max() + 1 - len(means)
+        damped = axes[:, -_NORM_DIRECTIONS - other_views :].T @ scatter
+        units, offsets = _normalised(whitened, means, prior_variance)
+        return cls(
+            centre, Quantized.of(units), Quantized.of(damped.T), ridge, prior_variance, offsets
+        )
+
+    def joined_by(self, walks: Floats, people: Ints) -> Self:
+        """Add people. Each one's own rows join R, for their own mean alone."""
+        means = class_means(walks, people)
+        within = walks - means[people]
+        means -= self.centre
+        rows, damped = np.vstack([_BETWEEN * means, within]), self.damped[:]
+        rows_whitened = rows - rows @ damped @ damped.T
+        whitened = np.empty_like(means)
+        for person, own in enumerate(rows_of(np.append(np.arange(len(means)), people))):
+            # Woodbury's identity gives W R' as a mix of those rows. The first of them is the mean.
+            products = rows[own] @ rows_whitened[own].T + self.ridge * np.eye(len(own))
+            mix = np.linalg.solve(products, np.eye(len(own))[0]) * self.ridge / _BETWEEN
+            whitened[person] = mix @ rows_whitened[own]
+        units, offsets = _normalised(whitened, means, self.prior_variance)
+        return replace(
+            self,
+            means=self.means.beside(Quantized.of(units)),
+            offsets=np.append(self.offsets, offsets),
+        )
+
+    def only(self, people: Bools | Ints) -> Self:
+        return replace(self, means=self.means.columns(people), offsets=self.offsets[people])
+
+    def cosines(self, walks: Floats) -> Floats:
+        """As (walks, people)."""
+        centred = walks - self.centre
+        damped = self.damped.after(centred)
+        squares = np.einsum("ij,ij->i", centred, centred) - np.einsum("ij,ij->i", damped, damped)
+        lengths = np.sqrt(squares.clip(0) + self.prior_variance)
+        return (self.means.after(centred) + self.offsets) / lengths[:, None]
+
+
+def _founders(people: Ints) -> int:
+    """How many of the people give the scatter. The rest are added to it one by one."""
+    rows = np.cumsum(np.bincount(people) + 1)
+    return max(
+        int(np.searchsorted(rows, _MAX_SCATTER_ROWS, "right")), min(len(rows), _LEAST_FOUNDERS)
+    )
 
 
 @dataclass
 class GalleryProjection:
-    """Per part: the cosine to each person's mean, whitened by how the gallery's walks vary."""
+    """A `WhitenedPart` for each body part."""
 
-    centres: list[Floats]
-    rows: list[Floats]  # the whitened means, then the directions that whitening damps most
-    offsets: list[Floats]  # each mean's extra coordinate, then the probe's
+    parts: list[WhitenedPart]
 
     @classmethod
     def fit(cls, parts: Sequence[Floats], people: Ints, groups: Ints) -> Self:
-        def fit_part(part: Floats) -> tuple[Floats, Floats, Floats]:
-            return _fit_part(part.astype(np.float32), people, groups)
+        # In a large gallery, the founders are drawn from all over it.
+        place_of_person = np.random.default_rng(0).permutation(people.max() + 1)
+        places = place_of_person[people]
+        count = _founders(places)
+        founding = places < count
+        founder_groups = np.unique(groups[founding], return_inverse=True)[1]
+
+        def fit_part(part: Floats) -> WhitenedPart:
+            walks = part.astype(np.float32)
+            fitted = WhitenedPart.fit(walks[founding], places[founding], founder_groups)
+            if not founding.all():
+                fitted = fitted.joined_by(walks[~founding], places[~founding] - count)
+            return fitted.only(place_of_person)
 
         side_by_side = len(people) in _WALKS_FOR_THREADS
-        fitted = run_in_threads(fit_part, parts) if side_by_side else map(fit_part, parts)
-        return cls(*map(list, zip(*fitted, strict=True)))
+        return cls(run_in_threads(fit_part, parts) if side_by_side else list(map(fit_part, parts)))
+
+    def updated(self, kept: Bools, parts: Sequence[Floats], people: Ints) -> Self:
+        pairs = zip(self.parts, parts, strict=True)
+        return type(self)(
+            [one.only(kept).joined_by(new.astype(np.float32), people) for one, new in pairs]
+        )
 
     def votes(self, parts: Sequence[Floats], weights: Floats) -> Floats:
         """The weighted sum over the parts. One hidden by a coat abstains: it never objects."""
-        votes = np.zeros((len(parts[0]), len(self.offsets[0]) - 1), np.float32)
-        for weight, similarity in zip(weights, self.similarities(parts), strict=True):
-            votes += weight * np.square(similarity.clip(0, 1))
+        votes = np.zeros((len(parts[0]), len(self.parts[0].offsets)), np.float32)
+        for weight, fitted, part in zip(weights, self.parts, parts, strict=True):
+            votes += weight * np.square(fitted.cosines(part).clip(0, 1))
         return votes
-
-    def similarities(self, parts: Sequence[Floats]) -> Iterator[Floats]:
-        """Give an array of (walks, people) for each part."""
-        for part, centre, rows, offsets in zip(
-            parts, self.centres, self.rows, self.offsets, strict=True
-        ):
-            centred = part - centre
-            products, damped = np.split(centred @ rows.T, [len(offsets) - 1], axis=1)
-            squares = np.einsum("ij,ij->i", centred, centred) - np.einsum(
-                "ij,ij->i", damped, damped
-            )
-            yield (products + offsets[:-1]) / np.sqrt(squares.clip(0) + offsets[-1])[:, None]

@@ -6,16 +6,17 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from gaitid.arrays import Floats, Ints, Names
+from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.choices import Method
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
 from gaitid.classifiers.fused.canonical_views import CanonicalViews
 from gaitid.classifiers.fused.coarse_parts import BLOCK
+from gaitid.classifiers.fused.owners import best_per_person
 from gaitid.classifiers.fused.similarity import PartSimilarity
 from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.classifiers.preparation import Preparation
@@ -68,8 +69,14 @@ class PreparedSimilarity:
         parts = PartSimilarity.fit(trained.preparation.apply(blocks), people, trained.pairs)
         return cls(list(blocks), trained.preparation, parts)
 
+    def _prepared(self, blocks: Blocks) -> Blocks:
+        return self.preparation.apply({name: blocks[name] for name in self.blocks})
+
+    def updated(self, kept: Bools, blocks: Blocks, people: Ints) -> Self:
+        return replace(self, parts=self.parts.updated(kept, self._prepared(blocks), people))
+
     def scores(self, blocks: Blocks) -> Floats:
-        return self.parts.scores(self.preparation.apply({n: blocks[n] for n in self.blocks}))
+        return self.parts.scores(self._prepared(blocks))
 
 
 @dataclass
@@ -78,6 +85,10 @@ class BuiltInSimilarity:
 
     canonical: CanonicalGallery
     from_gallery: PreparedSimilarity
+
+    def updated(self, kept: Bools, blocks: Blocks, people: Ints) -> Self:
+        canonical = self.canonical.updated(kept, blocks[BLOCK], people)
+        return type(self)(canonical, self.from_gallery.updated(kept, blocks, people))
 
     def scores(self, blocks: Blocks) -> tuple[Floats, Ints]:
         """Scores as (probes, people), and each probe's estimated view."""
@@ -97,7 +108,7 @@ class PartScorer:
     people: Names
     similarity: PreparedSimilarity | None  # a trained model's; or, with no model, the gallery's own
     built_in: BuiltInSimilarity | None = None
-    trained_shares: Floats | None = None  # (views, people), where there are both
+    view_shares: Floats | None = None  # the trained model's, where there are both
     # None for one that has nothing to add to the similarity.
     classifiers: dict[str, FittedClassifier | None] = field(default_factory=dict)
 
@@ -123,9 +134,7 @@ class PartScorer:
             measured = {name: blocks[name] for name in blocks if not BLOCKS[name].from_network}
             from_gallery = PreparedSimilarity.from_gallery(method, measured, people)
             scorer.built_in = BuiltInSimilarity(canonical, from_gallery)
-            if trained and (shares := trained.view_shares) is not None:
-                both_views = np.minimum.outer(shares, shares[canonical.templates.views])
-                scorer.trained_shares = canonical.best_per_person(both_views)
+            scorer.view_shares = trained.view_shares if trained else None
         to_fit = [name for name in classifiers if not CLASSIFIERS[name].nearest]
         if to_fit and len(names) > 1:
             profiles = _profile(scorer.scores(blocks))
@@ -133,14 +142,28 @@ class PartScorer:
                 scorer.classifiers[name] = FittedClassifier(name, profiles, people, projected=True)
         return scorer
 
+    def updated(self, blocks: Blocks, subjects: Names) -> Self:
+        """Put these people last, in place of any of their names, and fit nobody else again."""
+        names, people = np.unique(subjects, return_inverse=True)
+        kept = ~np.isin(self.people, names)
+        return type(self)(
+            np.concatenate([self.people[kept], names]),
+            self.similarity.updated(kept, blocks, people) if self.similarity else None,
+            self.built_in.updated(kept, blocks, people) if self.built_in else None,
+            self.view_shares,
+        )
+
     def scores(self, blocks: Blocks) -> Floats:
         """Similarities of about -1 to 1, as (probes, people)."""
         if not self.built_in:
             assert self.similarity
             return require_finite(self.similarity.scores(blocks))
         scores, views = self.built_in.scores(blocks)
-        if self.similarity and self.trained_shares is not None:
-            scores += self.trained_shares[views] * (self.similarity.scores(blocks) - scores)
+        if self.similarity and (shares := self.view_shares) is not None:
+            canonical = self.built_in.canonical
+            both_views = np.minimum.outer(shares, shares[canonical.templates.views])
+            trained_shares = best_per_person(both_views, canonical.owners)[views]
+            scores += trained_shares * (self.similarity.scores(blocks) - scores)
         return require_finite(scores)
 
     def classifier_scores(self, blocks: Blocks) -> dict[str, Floats]:

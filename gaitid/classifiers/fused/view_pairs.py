@@ -6,22 +6,18 @@ It is learned from people who are not enrolled, and it estimates each walk's vie
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product
 from typing import Self
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from gaitid.arrays import Bools, Floats, Ints
+from gaitid.arrays import Floats, Ints
 from gaitid.classifiers.fused.discriminants import nearest_mean_weights, principal_axes
 from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.features.information import class_means
 
 _COMPONENTS, _DIMENSIONS, _VIEW_COMPONENTS = 512, 96, 24
 _SHRINKAGE, _BETWEEN_SHRINKAGE = 0.03, 0.5
-_PRIOR_VARIANCE = 0.5
-# Between these mean cosines of a gallery, the centre moves from the model's to the gallery's own.
-_MEAN_COSINES = (0.2, 0.35)
 _VIEW_REACH, _FAR_VIEW_WEIGHT = 12.6, 0.03  # degrees, and the least that any view counts
 Matrices = Quantized | Floats  # models of formats 1 and 2 hold float16
 
@@ -71,11 +67,6 @@ def _only_scaled(centred: Floats) -> Floats:
     """One projection for every pair of views, with the scale that `_fit_pairs` gives."""
     typical = max(float(np.linalg.norm(centred)) / len(centred) ** 0.5, 1e-3)
     return np.eye(centred.shape[1], dtype=np.float16)[None] / np.float16(typical)
-
-
-def _unit(vectors: Floats, prior_variance: float) -> Floats:
-    lifted = np.column_stack([vectors, np.full(len(vectors), np.sqrt(prior_variance), np.float32)])
-    return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)
 
 
 @dataclass
@@ -148,67 +139,3 @@ class ViewPairs:
         for part, means in zip(reduced, self.view_means, strict=True):
             part -= means[views]
         return reduced, views
-
-
-@dataclass
-class ViewPairTemplates:
-    """A gallery under a `ViewPairs` model: a template per person and estimated view.
-
-    Before a camera that the model never saw, everyone lies to one side of its centre, and so looks
-    alike. Cosines are then taken about the gallery's own centre, as they are in a gallery too small
-    to tell. As in `GalleryProjection`, one more coordinate holds the doubt about that centre.
-    """
-
-    model: ViewPairs
-    centres: list[Floats]
-    templates: list[Floats]
-    views: Ints
-    prior_variance: float
-    _projected: dict[tuple[int, int], tuple[list[Floats], Floats]] = field(
-        default_factory=dict, init=False
-    )
-
-    @classmethod
-    def fit(cls, model: ViewPairs, parts: Sequence[Floats], people: Ints) -> tuple[Self, Ints]:
-        """Also give each template's person."""
-        reduced, views = model.reduce(parts)
-        kinds, templates = np.unique(np.column_stack([people, views]), axis=0, return_inverse=True)
-        means = [class_means(reduced.pop(0), templates) for _ in parts]  # frees each as it goes
-        owners, views = kinds.T
-        share = float(
-            np.interp(cls(model, [], means, views, 0.0)._mean_cosine(), _MEAN_COSINES, [0, 1])
-        )
-        centres = [share * part.mean(0) for part in means]
-        for part, centre in zip(means, centres, strict=True):
-            part -= centre
-        return cls(model, centres, means, views, _PRIOR_VARIANCE / float(people.max() + 1)), owners
-
-    def _mean_cosine(self) -> float:
-        """The mean cosine between templates of one view, each with itself included."""
-        views, counts = np.unique(self.views, return_counts=True)
-        view = views[counts.argmax()]
-        return float(np.square(self._pair(view, view)[1].mean(0)).sum()) / len(self.templates)
-
-    def _units(self, parts: list[Floats], rows: Bools, projections: list[Floats]) -> list[Floats]:
-        pairs = zip(parts, projections, strict=True)
-        return [_unit(part[rows] @ projection, self.prior_variance) for part, projection in pairs]
-
-    def _pair(self, a: int, b: int) -> tuple[list[Floats], Floats]:
-        """Each part's projection, and the templates of view `b` in them, side by side."""
-        if (a, b) not in self._projected:
-            projections = [self.model.projection(n, a, b) for n in range(len(self.templates))]
-            units = self._units(self.templates, self.views == b, projections)
-            self._projected[a, b] = projections, np.hstack(units)
-        return self._projected[a, b]
-
-    def votes(self, parts: Sequence[Floats], weights: Floats) -> Floats:
-        """The weighted sum of the parts' cosines, as (walks, templates)."""
-        reduced, views = self.model.reduce(parts)
-        centred = [part - centre for part, centre in zip(reduced, self.centres, strict=True)]
-        result = np.empty((len(views), len(self.views)), np.float32)
-        for a, b in product(np.unique(views), np.unique(self.views)):
-            projections, templates = self._pair(a, b)
-            units = self._units(centred, views == a, projections)
-            weighted = np.hstack([w * unit for w, unit in zip(weights, units, strict=True)])
-            result[np.ix_(views == a, self.views == b)] = weighted @ templates.T
-        return result

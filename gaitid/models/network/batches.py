@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gaitid.arrays import Image, Ints
+from gaitid.arrays import Image, Ints, rows_of
 from gaitid.features.learned import with_neighbours
 from gaitid.models.network.dressing import disguised, invent_body
 
@@ -27,9 +27,7 @@ class TrainingSet:
 
     @cached_property
     def _walks_of(self) -> list[Ints]:
-        return np.split(
-            np.argsort(self.people, kind="stable"), np.bincount(self.people).cumsum()[:-1]
-        )
+        return rows_of(self.people)
 
     @property
     def identities(self) -> int:

@@ -1,0 +1,17 @@
+"""Whose each template is. People are numbered from 0, and their templates stand in that order."""
+
+import numpy as np
+
+from gaitid.arrays import Bools, Floats, Ints
+
+
+def best_per_person(values: Floats, owners: Ints) -> Floats:
+    """From (..., templates) to (..., people)."""
+    starts = np.flatnonzero(np.diff(owners, prepend=-1))
+    return np.maximum.reduceat(values, starts, axis=-1)
+
+
+def updated_owners(owners: Ints, kept: Bools, added: Ints) -> Ints:
+    """The owners of the `kept` people's templates, numbered anew, and then the `added` ones."""
+    numbers = np.cumsum(kept) - 1
+    return np.concatenate([numbers[owners[kept[owners]]], kept.sum() + added])
