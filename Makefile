@@ -10,7 +10,7 @@ override OUT := $(patsubst ~/%,$(HOME)/%,$(OUT))
 NEEDS := $(VENV)/.installed $(if $(findstring data/synthetic?,$(DATA)?),data/synthetic)
 BIN := $(VENV)/bin
 
-.PHONY: help run evaluate preprocess features select reproduce bench test oldest lint
+.PHONY: help run evaluate preprocess features select reproduce bench model test oldest lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## /{printf "  make %-11s %s\n", $$1, $$2}' Makefile
@@ -35,6 +35,9 @@ reproduce: $(NEEDS) ## Run both papers' experiments
 
 bench: $(NEEDS) ## Time each stage against the cost of decoding DATA
 	$(BIN)/python benchmarks/speed.py "$(DATA)" $(ARGS)
+
+model: $(VENV)/.dev ## Make the built-in model again, from simulated people
+	$(BIN)/python -m gaitid.models.simulated
 
 test: $(VENV)/.dev ## Set everything up and run the tests
 	$(BIN)/pytest -n 2 $(ARGS)

@@ -18,7 +18,7 @@ from gaitid.preprocessing.quality import MIN_FRAMES
 
 VIEWS = [f"{view:03d}" for view in range(0, 181, 18)]
 THREE_VIEWS = VIEWS[::5]
-SPOILED_VIEWS, SPOILED_TAKES = ("000", "090"), ("nm-01", "nm-02", "nm-05", "nm-06")
+SPOILED_VIEWS, SPOILED_TAKES = ("000", "090"), ("nm-01", "nm-02", "nm-05", "nm-06", "cl-01")
 STRANGER_WALKS, PROBES = 60, 90  # at most, for one gallery
 _SYNTHETIC_PEOPLE = 40
 CONDITIONS = ("nm", "bg", "cl")
@@ -66,7 +66,7 @@ def _casia_b_label(walk, spoiled: str = "") -> Label:
 
 def _spoiled(data: Path, settings: Settings) -> Iterator[tuple[Label, Blocks]]:
     rng = np.random.default_rng(0)
-    as_they_are = replace(settings, views=SPOILED_VIEWS, conditions="nm", repair=False, erosion=0)
+    as_they_are = replace(settings, views=SPOILED_VIEWS, repair=False, erosion=0)
     for clean, walk in zip(*read_walks(data, as_they_are)[:2], strict=True):
         if walk.sequence in SPOILED_TAKES and len(clean.frames) >= MIN_FRAMES:
             for name, spoil in SPOILERS.items():
@@ -90,7 +90,7 @@ def _casia_c_label(walk) -> Label:
 
 
 def _kth(folder: Path, settings: Settings) -> Iterator[tuple[Label, Blocks]]:
-    for person in sorted(folder.glob("d[13]/*")):
+    for person in sorted(folder.glob("d?/*")):
         table = extract(person, settings)
         for row in range(len(table.walks)):
             label = _other_label("KTH", person.parent.name, person.name, row + 1)
@@ -182,6 +182,9 @@ class Drawer:
         other_sets = sorted(cameras - {*VIEWS, *spoiled})
         people = len(set(self.pool.person[self.pool.camera == "090"]))
 
+        def several() -> int:
+            return int(self.rng.integers(5, 21))
+
         def mixture() -> Trial:
             chosen = pick([*VIEWS, *spoiled, *other_sets], self.rng.integers(2, 5))
             everyone = [pick(chosen) for _ in range(self.rng.integers(2, 9))]
@@ -205,6 +208,8 @@ class Drawer:
             kinds[f"{n} in both directions"] = lambda n=n: draw([["000", "180"]] * n)
         for n in (1, 3, 12, 25):
             kinds[f"{n} in three views"] = lambda n=n: draw([THREE_VIEWS] * n)
+        for n in (1, 5):
+            kinds[f"{n} in all views"] = lambda n=n: draw([VIEWS] * n, walks=1)
         for n in (3, 11):
             kinds[f"1 from the front, {n} from the side"] = lambda n=n: draw(
                 [front] + [side] * n, walks=2
@@ -231,8 +236,15 @@ class Drawer:
         kinds["12 in one view, probed from others"] = lambda: draw(
             [pick(VIEWS)] * 12, pick(VIEWS, 4)
         )
-        kinds["10 clean, probed with spoiled masks"] = lambda: draw(
-            [side] * 10, ["090 noisy", "090 smooth", "090 coarse"]
+        for name in ("noisy", "smooth", "coarse"):
+            own = f"090 {name}"
+            others = [camera for camera in ("090", "090 noisy", "090 smooth") if camera != own]
+            kinds[f"5 to 20 {name}, probed with other masks"] = lambda c=own, o=others: draw(
+                [[c]] * several(), o, 2
+            )
+            kinds[f"1 {name}, 5 to 20 clean"] = lambda c=own: draw([[c]] + [side] * several())
+        kinds["5 to 20 smooth, probed from nearby views"] = lambda: draw(
+            [["090 smooth"]] * several(), ["054", "072", "108"], 2
         )
         for camera in other_sets:
             for n in (1, 5):

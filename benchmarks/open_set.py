@@ -28,7 +28,7 @@ def margins(pool: Pool, trials: list[Trial], model: tuple) -> dict[str, np.ndarr
         judge, rows = fit_judge(pool, trial, model), np.r_[trial.strangers, trial.probes]
         assessment, level = judge.assess(pool.rows(rows)), threshold(len(judge.people), 1)
         for place, row in enumerate(rows):
-            people, scores = assessment.take([place]).verdict()
+            people, scores = judge.verdict(assessment.take([place]))
             if place < len(trial.strangers):
                 found["strangers"].append(scores[0] - level)
             else:
@@ -37,7 +37,7 @@ def margins(pool: Pool, trials: list[Trial], model: tuple) -> dict[str, np.ndarr
         strangers = pool.person[trial.strangers]
         for stranger in np.unique(strangers):
             if len(places := np.flatnonzero(strangers == stranger)) > 1:
-                found["pooled"].append(assessment.take(places).verdict()[1][0] - level)
+                found["pooled"].append(judge.verdict(assessment.take(places))[1][0] - level)
     return {name: np.array(values) for name, values in found.items()}
 
 

@@ -2,8 +2,8 @@
 
     python benchmarks/tune_thresholds.py CASIA_B
 
-It prints `Tuning`, for gaitid/gallery/cohorts.py, and the constants of gaitid/gallery/decision.py.
-The search starts from the shipped values.
+It prints the constants of all_round.py, cohorts.py and decision.py, in gaitid/gallery. The search
+starts from the shipped values.
 """
 
 import sys
@@ -12,20 +12,26 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from galleries import CONDITIONS, Drawer, Pool, Trial, default_model, fit_judge, load_pool
+from galleries import CONDITIONS, VIEWS, Drawer, Pool, Trial, default_model, fit_judge, load_pool
 from scipy.special import expit
 
 from gaitid import Settings, train
 from gaitid.arrays import Floats, Ints, Names
 from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
 from gaitid.gallery import decision
-from gaitid.gallery.cohorts import TUNING, Cohort, Tuning, embed_probes
+from gaitid.gallery.all_round import all_round_closeness, all_round_cohort
+from gaitid.gallery.cohorts import TUNING, Cohort, Templates, Tuning, embed_probes
 
 STRANGER_WALKS = 1000
 # The worst kinds of gallery may name this many strangers at the default rate. The rest name fewer.
-WORST_RATE, WORST_KINDS = 0.018, 3
+WORST_RATE, WORST_KINDS = 0.015, 3
 # How much it matters that the enrolled are named, in each kind of gallery and condition.
-KIND_WEIGHTS = {"25 in one view": 4, "12 in three views": 2}
+KIND_WEIGHTS = {
+    "25 in one view": 4,
+    "12 in three views": 2,
+    "5 to 20 smooth, probed with other masks": 2,
+    "5 to 20 coarse, probed with other masks": 2,
+}
 CONDITION_WEIGHTS = {"nm": 3, "bg": 1.5, "cl": 1}
 WITH_OTHER_MODELS = ("3 in one view", "25 in one view", "1 smooth, 11 clean, at 090")
 
@@ -118,8 +124,25 @@ def pooled_rate(records: list[Record], tuning: Tuning, level: float, *correlatio
     return float(np.mean(named))
 
 
-def draw_kinds(data: Path) -> dict[str, list[Record]]:
-    pool = load_pool(data, "7-74")
+def all_round_scale(pool: Pool) -> float:
+    """The closeness per decade at which 1% of strangers who are seen from all round are named."""
+    drawer, per_decade = Drawer(pool), []
+    probed = np.isin(pool.camera, VIEWS) & (pool.condition == "nm") & (pool.take == 5)
+    everyone = {}
+    for person in np.unique(pool.person[probed]):
+        vectors = embed_probes(pool.blocks["strips"][probed & (pool.person == person)]).vectors
+        everyone[person] = np.stack(np.split(vectors, 2), axis=1)
+    for people in (1, 2, 4, 12) * 20:
+        trial = drawer.draw([VIEWS] * people, walks=1)
+        owners = np.unique(trial.names, return_inverse=True)[1]
+        if cohort := all_round_cohort(Templates.fit(pool.blocks["strips"][trial.enrolled], owners)):
+            strangers = (vectors for name, vectors in everyone.items() if name not in trial.names)
+            best = np.array([all_round_closeness(cohort, one).max() for one in strangers])
+            per_decade += list(best / decision.threshold(people, 0.01))
+    return float(np.quantile(per_decade, 0.99))
+
+
+def draw_kinds(data: Path, pool: Pool) -> dict[str, list[Record]]:
     drawer = Drawer(pool)
     models = {"": default_model(), ", no model": default_model(Path("none"))}
     with tempfile.TemporaryDirectory() as folder:
@@ -134,7 +157,10 @@ def draw_kinds(data: Path) -> dict[str, list[Record]]:
 
 
 def main() -> None:
-    kinds = draw_kinds(Path(sys.argv[1]))
+    data = Path(sys.argv[1])
+    pool = load_pool(data, "7-74")
+    print(f"CLOSENESS_PER_DECADE = {all_round_scale(pool):.3f}", flush=True)
+    kinds = draw_kinds(data, pool)
     tuning = search(kinds)
     results = [outcomes(records, tuning) for records in kinds.values()]
     level = level_for_worst(results, WORST_RATE)

@@ -67,7 +67,7 @@ def answer(
     level, clip = round(level, 4), clips.popitem()[1] if len(clips) == 1 else {}
     if not assessments:
         return Identification(walk, "unusable", faults[0], None, level, [], clip)
-    people, scores = Assessment.joined(assessments.values()).verdict()
+    people, scores = judge.verdict(Assessment.joined(assessments.values()))
     candidates = [
         Candidate(str(judge.people[person]), round(float(score), 4))
         for person, score in zip(people[:CANDIDATES], scores, strict=False)

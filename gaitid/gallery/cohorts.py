@@ -36,12 +36,12 @@ class Tuning(NamedTuple):
     side_spread: float = 0.17
     spread_prior_peers: float = 24.0  # the number of peers that those are worth
     closeness_deviation: float = 0.07  # of strangers
-    most_share: float = 0.4  # of standing out, among very many peers
-    half_share_peers: float = 8.0  # with this many, it has half of that
+    most_share: float = 0.5  # of standing out, among very many peers
+    half_share_peers: float = 7.0  # with this many, it has half of that
     usual_oddness: float = 1.8  # up to this, a template is like its peers
     oddness_power: float = 1.9  # beyond it, the share falls this steeply
-    prior_deviation: float = 0.1  # of the recogniser's scores; it counts as one more peer
-    best_stranger: float = 3.0  # deviations by which the likest of the peers stands out by chance
+    prior_deviation: float = 0.08  # of the recogniser's scores; it counts as one more peer
+    best_stranger: float = 2.7  # deviations by which the likest of the peers stands out by chance
 
 
 TUNING = Tuning()
@@ -167,7 +167,7 @@ class Cohort:
         return (1 - share) * closeness + share * standing_out - full_share * tuning.best_stranger
 
 
-def _by_view(views: Ints) -> list[tuple[int, Ints]]:
+def by_view(views: Ints) -> list[tuple[int, Ints]]:
     """The commonest view with the rows that are alike to it, then the same among the rest."""
     groups, rows = [], np.arange(len(views))
     while len(rows):
@@ -205,15 +205,15 @@ class Templates:
         )
 
     def cohorts(self) -> list[Cohort]:
-        by_view = _by_view(self.views)
-        return [Cohort(view, self.owners[rows], self.vectors[rows]) for view, rows in by_view]
+        groups = by_view(self.views)
+        return [Cohort(view, self.owners[rows], self.vectors[rows]) for view, rows in groups]
 
 
 def pair_similarities(strips: Floats) -> Floats:
     """The closeness of each two walks, with nobody as a peer. NaN for walks of two views."""
     probes = embed_probes(strips)
     result = np.full((len(strips), len(strips)), np.nan)
-    for view, rows in _by_view(probes.views):
+    for view, rows in by_view(probes.views):
         alone = Cohort(view, np.zeros(len(rows), int), probes.vectors[rows])
         same = Probes(probes.vectors[np.r_[rows, rows + len(strips)]], probes.views[rows])
         closeness = alone.closeness(alone.cosines(same), _ANY_CLOTHES)

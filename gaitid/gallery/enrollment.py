@@ -14,8 +14,16 @@ from gaitid.pipeline.passers_by import several_people
 
 class Entry(NamedTuple):
     person: str
-    source: str
+    path: str
     sample: Sample
+
+    @property
+    def source(self) -> str:
+        return _source(self.path, self.sample)
+
+
+def _source(path: str, sample: Sample) -> str:
+    return f"{path} track {sample.clip['track']}" if sample.clip else path
 
 
 @dataclass
@@ -64,12 +72,11 @@ def choose_entries(
                     raise
                 passes = [Sample(str(error).removeprefix(f"{path} "))]
         for sample in passes:
-            source = f"{path} track {sample.clip['track']}" if sample.clip else path
             if sample.fault:
-                skipped.append(Skipped(source, sample.fault))
+                skipped.append(Skipped(_source(path, sample), sample.fault))
             else:
                 entries.append(
-                    Entry(tidy_name(suggested if name is None else name), tidy_name(source), sample)
+                    Entry(tidy_name(suggested if name is None else name), tidy_name(path), sample)
                 )
     if not entries:
         raise GaitError(

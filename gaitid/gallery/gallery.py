@@ -105,7 +105,8 @@ class Gallery:
             raise GaitError(f"{self.path} was made anew while the walks were read; try again")
         result, enrolled_as = Enrollment(), store.people_by_digest()
         features = {}
-        for person, source, sample in entries:
+        for entry in entries:
+            person, source, sample = entry.person, entry.source, entry.sample
             if sample.digest not in enrolled_as:
                 walk = store.add_walk(
                     person, source, sample.frames, sample.digest, sample.silhouettes

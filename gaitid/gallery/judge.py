@@ -13,6 +13,12 @@ from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
 from gaitid.classifiers.fused.part_scorer import PartScorer
 from gaitid.classifiers.scorer import require_finite
 from gaitid.features.blocks import Blocks, outline_block
+from gaitid.gallery.all_round import (
+    CLOSENESS_PER_DECADE,
+    all_round_closeness,
+    all_round_cohort,
+    is_all_round,
+)
 from gaitid.gallery.cohorts import Cohort, Templates, embed_probes
 from gaitid.gallery.decision import pooled_evidence, score_of
 from gaitid.models.model import Model
@@ -26,22 +32,14 @@ class Assessment:
     similarities: Floats  # (walks, people): the recogniser's, which rank people best
     evidence: Floats  # (walks, people): in deviations above what a stranger would reach
     views: Ints  # estimated
+    vectors: Floats  # (walks, 2, parts, components): in the built-in model, and mirrored
 
     @classmethod
     def joined(cls, assessments: Iterable[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*(vars(a).values() for a in assessments), strict=True)))
 
     def take(self, rows: Bools | Ints | list[int]) -> Self:
-        return type(self)(self.similarities[rows], self.evidence[rows], self.views[rows])
-
-    def verdict(self) -> tuple[Ints, Floats]:
-        """For these walks as one person's: the people, best first, and their scores.
-
-        Nobody scores above someone who ranks before them, so a name needs both to agree.
-        """
-        people = np.argsort(-self.similarities.mean(0), kind="stable")
-        evidence = pooled_evidence(self.evidence, ALIKE_VIEWS[np.ix_(self.views, self.views)])
-        return people, np.minimum.accumulate(score_of(evidence[people]))
+        return type(self)(*(values[rows] for values in vars(self).values()))
 
 
 @dataclass
@@ -67,6 +65,10 @@ class Judge:
     def cohorts(self) -> list[Cohort]:
         return self.templates.cohorts()
 
+    @cached_property
+    def all_round(self) -> Cohort | None:
+        return all_round_cohort(self.templates)
+
     @property
     def people(self) -> Names:
         return self.scorer.people
@@ -78,7 +80,21 @@ class Judge:
         for cohort in self.cohorts:
             by_template = cohort.evidence(cohort.cosines(probes), similarities)
             np.maximum.at(evidence, cohort.owners, by_template.T)
-        return Assessment(similarities, require_finite(evidence.T), probes.views)
+        vectors = np.stack(np.split(probes.vectors, 2), axis=1)
+        return Assessment(similarities, require_finite(evidence.T), probes.views, vectors)
+
+    def verdict(self, walks: Assessment) -> tuple[Ints, Floats]:
+        """For these walks as one person's: the people, best first, and their scores.
+
+        Nobody scores above someone who ranks before them, so a name needs both to agree.
+        """
+        same_view = ALIKE_VIEWS[np.ix_(walks.views, walks.views)]
+        scores = score_of(pooled_evidence(walks.evidence, same_view))
+        if is_all_round(walks.views) and (cohort := self.all_round):
+            closeness = all_round_closeness(cohort, walks.vectors)
+            np.maximum.at(scores, cohort.owners, closeness / CLOSENESS_PER_DECADE)
+        people = np.argsort(-walks.similarities.mean(0), kind="stable")
+        return people, np.minimum.accumulate(scores[people])
 
 
 JUDGE_TYPES = (Judge, Templates, *FITTED_TYPES)

@@ -16,19 +16,28 @@ from gaitid.gallery.enrollment import Entry
 
 # Levels of `pair_similarities`, chosen on CASIA-B people 001-074. Two people lie below them about
 # 50, 80 and 99% of the time, and one person with and without a coat 1, 5 and 35% of the time.
-_PLAINLY_OTHER, _OTHER_WALKER, _SAME_WALKER = 0.15, 0.25, 0.42
+_PLAINLY_OTHER, _OTHER_WALKER, _SAME_WALKER = 0.11, 0.19, 0.36
 _MOST_WALKS = 300  # of one name that are compared; more are sampled evenly
 _MOST_NAMES = 20  # a folder with more subfolders is taken for a data set of people
 _LISTED = 4
 
 
-def _similarities(entries: list[Entry]) -> Floats:
-    """(walks, walks), with NaN for two views and for two stretches of one track."""
+def _similarities(entries: list[Entry]) -> tuple[Floats, list[Entry]]:
+    """The best between each two recordings, and an entry of each. NaN where no view is shared.
+
+    A clip is one recording: its tracks are known to be one person's already. The stretches of
+    someone who keeps turning are too unsteady to tell.
+    """
     blocks = [entry.sample.blocks for entry in entries]
-    result = pair_similarities(np.array([one[str(outline_block(one))] for one in blocks]))
-    tracks = np.array([e.source if e.sample.clip else str(n) for n, e in enumerate(entries)])
-    result[tracks[:, None] == tracks] = np.nan
-    return result
+    walks = pair_similarities(np.array([one[str(outline_block(one))] for one in blocks]))
+    turning = {entry.path for entry in entries if entry.sample.clip.get("stretch", 1) > 2}
+    unsteady = [entry.path in turning for entry in entries]
+    walks[unsteady] = walks[:, unsteady] = np.nan
+    sources = [e.path if e.sample.clip else n for n, e in enumerate(entries)]
+    starts = [n for n, source in enumerate(sources) if not n or source != sources[n - 1]]
+    best = np.fmax.reduceat(np.fmax.reduceat(walks, starts, axis=0), starts, axis=1)
+    np.fill_diagonal(best, np.nan)
+    return best, [entries[n] for n in starts]
 
 
 def _outsiders(similarities: Floats) -> dict[int, float]:
@@ -46,8 +55,7 @@ def _outsiders(similarities: Floats) -> dict[int, float]:
 
 
 def _require_one_walker(name: str, entries: list[Entry]) -> None:
-    entries = entries[:: 1 + len(entries) // _MOST_WALKS]
-    similarities = _similarities(entries)
+    similarities, entries = _similarities(entries[:: 1 + len(entries) // _MOST_WALKS])
     outsiders = _outsiders(similarities)
     rows, compared = list(outsiders), (~np.isnan(similarities)).any(1).sum()
     if len(rows) < max(2, compared / 3):
@@ -55,7 +63,7 @@ def _require_one_walker(name: str, entries: list[Entry]) -> None:
     # Outsiders who are like one another may be the same person in a coat.
     unlike_each_other = (similarities[np.ix_(rows, rows)] < _OTHER_WALKER).any()
     if unlike_each_other or np.median(list(outsiders.values())) < _PLAINLY_OTHER:
-        sources = list(dict.fromkeys(entries[row].source for row in rows))
+        sources = list(dict.fromkeys(entries[row].path for row in rows))
         listed = ", ".join(sources[:_LISTED])
         if len(sources) > _LISTED:
             listed += f" and {len(sources) - _LISTED} more"
@@ -67,9 +75,10 @@ def _require_one_walker(name: str, entries: list[Entry]) -> None:
 
 def _require_several_walkers(folder: Path, entries: list[Entry]) -> None:
     """`alice/monday` and `alice/tuesday` are laid out just as `people/ann` and `people/ben` are."""
+    similarities, entries = _similarities(entries)
     names = np.array([entry.person for entry in entries])
-    each_is_a_walk = all(Path(entry.source).parent == folder for entry in entries)
-    across = _similarities(entries)[names[:, None] != names]
+    each_is_a_walk = all(Path(entry.path).parent == folder for entry in entries)
+    across = similarities[names[:, None] != names]
     across = across[~np.isnan(across)]
     one_walker = np.median(across) >= _SAME_WALKER if len(across) else each_is_a_walk
     if one_walker:

@@ -101,7 +101,7 @@ def try_gallery(
         level = threshold(len(rest.people), settings.false_accept_rate)
         assessment = rest.assess(take(enrolled.blocks, out))
         for row in np.unique(recordings[out]):
-            people, scores = assessment.take(recordings[out] == row).verdict()
+            people, scores = rest.verdict(assessment.take(recordings[out] == row))
             yield row, str(rest.people[people[0]]), is_match(float(scores[0]), level)
 
     trial, spots = GalleryTrial(), defaultdict(list)

@@ -223,9 +223,10 @@ def enroll_in_child(path, walks, name, prepare=lambda: None):
 
 @posix
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_killing_enroll_at_fifty_moments_loses_nothing(enrolled, tmp_path):
+def test_killing_enroll_at_many_moments_loses_nothing(enrolled, tmp_path):
     """Moments are counted in SQLite's own steps, so each run is killed at the same ones."""
-    walks, counts, connect = [frames_of(6, n) for n in range(3)], [], sqlite3.connect
+    # So many walks are fitted at once, in a second transaction.
+    walks, counts, connect = [frames_of(6, n)[:16] for n in range(10)], [], sqlite3.connect
 
     def kill_after(steps):
         def tick():
@@ -246,7 +247,7 @@ def test_killing_enroll_at_fifty_moments_loses_nothing(enrolled, tmp_path):
         Gallery(shutil.copy(enrolled, tmp_path / "g.db")).enroll(*walks, name="eve")
     total, outcomes = len(counts), set()
     counts.clear()
-    for moment in np.random.default_rng(0).integers(1, total * 0.9, 50):
+    for moment in np.random.default_rng(0).integers(1, total * 0.9, 30):
         path = shutil.copy(enrolled, tmp_path / "g.db")
         child = enroll_in_child(
             path, walks, "eve", lambda m=moment: setattr(sqlite3, "connect", kill_after(m))
@@ -254,7 +255,7 @@ def test_killing_enroll_at_fifty_moments_loses_nothing(enrolled, tmp_path):
         assert os.WIFSIGNALED(os.waitpid(child, 0)[1])
         outcomes.add(len(Gallery(path).walks()))
         assert Gallery(path).identify(frames_of(2, 5))[0].identity == "bob"
-    assert outcomes == {9, 12}
+    assert outcomes == {9, 19}
 
 
 @posix

@@ -112,7 +112,7 @@ def test_a_model_with_a_damaged_sector_is_whole_or_refused(model, byte):
 
 def test_a_model_that_holds_nan_is_refused(model):
     arrays, metadata = unpack(model.to_bytes())
-    max(arrays.values(), key=np.size).flat[0] = np.nan
+    max((a for a in arrays.values() if a.dtype.kind == "f"), key=np.size).flat[0] = np.nan
     with pytest.raises(GaitError, match="damaged"):
         Model.from_bytes(pack(arrays, metadata), "it")
 

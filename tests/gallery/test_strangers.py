@@ -36,7 +36,7 @@ def names(judge, walks, rate=0.01):
         judge.assess({"strips": np.array(walks)}),
         decision.threshold(len(judge.people), rate),
     )
-    verdicts = [assessment.take([row]).verdict() for row in range(len(walks))]
+    verdicts = [judge.verdict(assessment.take([row])) for row in range(len(walks))]
     return [people[0] if scores[0] >= level else None for people, scores in verdicts]
 
 

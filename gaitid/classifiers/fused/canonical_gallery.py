@@ -83,8 +83,9 @@ class CanonicalGallery:
     def company(self) -> Floats:
         """As (probe's view, people): the share of the others who are enrolled in that view too.
 
-        It is 0 for a person who is not enrolled there. An adjacent view counts a little.
+        It is 0 for a person who is not enrolled there, and the same for all who are. An adjacent
+        view counts a little.
         """
         enrolled = best_per_person(_NEARNESS[:, self.templates.views], self.owners)
-        others = enrolled.sum(1, keepdims=True) - enrolled
+        others = enrolled.sum(1, keepdims=True) - enrolled.max(1, keepdims=True)
         return (enrolled > 0) * others / max(int(self.owners[-1]), 1)
