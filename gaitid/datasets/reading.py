@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from gaitid.errors import RefusedWalk, UnusableWalk
 
 _HELD_BYTES = 128 * 2**20
 _OPEN_FILES = 64
+_SETTLING_NS = 3 * 10**9  # the coarsest file systems count time in steps of two seconds
 File = tuple[str, bytes]
 Pixels = NDArray[Any] | None  # None for a frame that could not be read
 
@@ -95,6 +97,25 @@ def read_files(source: Source) -> Iterator[File]:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def folder_state(source: Source) -> str | None:
+    """Text that changes whenever a folder of frames does, and is far quicker to get than they are.
+
+    It rests on each file's time of last change, which no program can set. It is None on Windows,
+    which keeps no such time, and for files so new that another change could get the same time.
+    """
+    if sys.platform == "win32" or source.kind != "images" or source.members:
+        return None
+    settled = time.time_ns() - _SETTLING_NS
+    try:
+        stats = [(entry.name, entry.stat()) for entry in os.scandir(source.path)]
+    except OSError:  # reading will name the cause
+        return None
+    if any(stat.st_ctime_ns > settled for _, stat in stats):
+        return None
+    files = [(name, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats]
+    return repr((source.path, files))
 
 
 class Recording:

@@ -15,7 +15,9 @@ from gaitid.errors import GaitError
 from gaitid.packing import DAMAGED, dumps, loads
 from gaitid.storage import remove_abandoned, write_whole
 
-CACHE_NAMES = WALKS, FEATURES, NETWORKS = ("gaitid-walks", "gaitid-features", "gaitid-networks")
+WALKS, FEATURES, NETWORKS = "gaitid-walks", "gaitid-features", "gaitid-networks"
+DIGESTS = "gaitid-digests"  # of folders' content, by the state of their files
+CACHE_NAMES = WALKS, FEATURES, NETWORKS, DIGESTS
 _DEFAULT_LIMIT_GB = 10.0
 
 
@@ -100,7 +102,7 @@ def trim_cache() -> None:
     room = size_limit()
     newest_first = [
         *sorted(entries(NETWORKS), reverse=True),
-        *sorted(entries(WALKS) + entries(FEATURES), reverse=True),
+        *sorted(entries(WALKS) + entries(FEATURES) + entries(DIGESTS), reverse=True),
     ]
     for _, size, path in newest_first:
         room -= size

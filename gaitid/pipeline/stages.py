@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gaitid.arrays import Ints
-from gaitid.datasets.reading import Recording
+from gaitid.datasets.reading import Recording, folder_state
 from gaitid.datasets.walk import Walk
 from gaitid.errors import GaitError, UnusableWalk
 from gaitid.features.blocks import BLOCKS, Blocks, extract_blocks
@@ -50,20 +50,21 @@ class Stages:
         # Read here, not in the worker, which may have been started under another environment.
         folder = None if settings.no_cache else cache_folder()
         self.working_folder = os.getcwd()
-        self.walks, self.features, self.networks = (Cache(folder, name) for name in CACHE_NAMES)
+        caches = (Cache(folder, name) for name in CACHE_NAMES)
+        self.walks, self.features, self.networks, self.digests = caches
         self.energy_images = all(
             BLOCKS[name].takes_energy_images for name in settings.preset.blocks
         )
         if settings.background and not settings.background.is_file():
             raise GaitError(f"--background {settings.background} does not exist; check the path")
 
-    def _walk_key(self, recording: Recording) -> str:
+    def _walk_key(self, walk: Walk, digest: str) -> str:
         code = code_version("video", "datasets", "preprocessing")
-        if recording.source.kind == "video" and self.walks.folder:
+        if walk.source.kind == "video" and self.walks.folder:
             from gaitid.video.segmenters import resolve
 
             code += resolve(self.settings.segmenter)
-        return cache_key(recording.digest, code, *self.settings.cleanup, self.energy_images)
+        return cache_key(digest, code, *self.settings.cleanup, self.energy_images)
 
     def _owner(self, walk: Walk) -> Owner:
         return owner_of(replace(walk, path=os.path.join(self.working_folder, walk.path)))
@@ -83,7 +84,7 @@ class Stages:
     def all_passes(self, walk: Walk) -> list[CleanWalk]:
         """Every cleaned pass. A clip's poor tracks are among them, with a `fault` in `clip`."""
         recording = self.recording(walk)
-        return self._all_passes(walk, recording, self._walk_key(recording))
+        return self._all_passes(walk, recording, self._walk_key(walk, recording.digest))
 
     def clean(self, walk: Walk) -> list[CleanWalk]:
         """The cleaned passes, without a clip's poor tracks."""
@@ -98,12 +99,23 @@ class Stages:
             raise UnusableWalk("seems to show several people; cut the clip down to its walker")
         return passes
 
-    def measure(self, walk: Walk) -> list[Measured]:
-        recording = self.recording(walk)
-        walk_key = self._walk_key(recording)
+    def _features_key(self, walk: Walk, digest: str) -> str:
         shaping = self.settings.preset.blocks, self.settings.skeleton, self.network_digest
         checked = self.labelled and walk.source.kind == "video" and code_version("pipeline")
-        key = cache_key(walk_key, code_version("features"), *shaping, checked)
+        return cache_key(self._walk_key(walk, digest), code_version("features"), *shaping, checked)
+
+    def measure(self, walk: Walk) -> list[Measured]:
+        # Taken before the files are read, so that a change in between is never missed.
+        state = self.digests.folder and folder_state(walk.source)
+        digest = state and self.digests.get(cache_key(state))
+        if digest and (measured := self.features.get(self._features_key(walk, digest), Measured)):
+            return measured
+        recording = self.recording(walk)
+        if state and digest != recording.digest:
+            self.digests.put(cache_key(state), recording.digest)
+        walk_key, key = (
+            make(walk, recording.digest) for make in (self._walk_key, self._features_key)
+        )
         if measured := self.features.get(key, Measured):
             return measured
         measured = [

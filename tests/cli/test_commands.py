@@ -12,6 +12,7 @@ from hatchling.builders.wheel import WheelBuilder
 from helpers import ONE_JOB, frames_of, read_csv, read_results, save_people, save_walk
 
 from gaitid import Settings, extract, read_walks
+from gaitid.datasets import reading
 from gaitid.pipeline import cache as caches
 from gaitid.pipeline import stages
 from gaitid.reports import files
@@ -146,7 +147,18 @@ def test_a_faulty_settings_file_is_refused(walkers, tmp_path, gaitid, text, caus
     assert cause in gaitid("check", walkers, "--config", tmp_path / "s.toml", status=2)
 
 
-def test_the_cache_is_used_and_never_stale(tmp_path, cleanups, monkeypatch):
+@pytest.mark.skipif(os.name != "posix", reason="needs the time of a file's last change")
+def test_unchanged_frames_are_not_read_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "_SETTLING_NS", 0)
+    walk = save_walk(tmp_path / "walk", frames_of())
+    first = extract(walk, Settings(method="gei")).matrix
+    monkeypatch.setattr(reading, "read_files", lambda _: pytest.fail("the frames were read"))
+    assert np.array_equal(extract(walk, Settings(method="gei")).matrix, first)
+
+
+@pytest.mark.parametrize("settling", [0, 3 * 10**9], ids=["old files", "new files"])
+def test_the_cache_is_used_and_never_stale(tmp_path, cleanups, monkeypatch, settling):
+    monkeypatch.setattr(reading, "_SETTLING_NS", settling)
     settings, walk = Settings(method="gei"), save_walk(tmp_path / "walk", frames_of(), "{}.bmp")
     first = extract(walk, settings).matrix
     assert np.array_equal(extract(walk, settings).matrix, first)
