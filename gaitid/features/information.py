@@ -14,10 +14,13 @@ _MAX_SQUARED_CORRELATION = 1 - 1e-9  # at 1 the information would be infinite
 
 def class_means(X: Floats, labels: Ints) -> Floats:
     """The mean row of each label. Labels run from 0, with none missing."""
-    order = np.argsort(labels, kind="stable")
-    counts = np.bincount(labels)
-    sums = np.add.reduceat(X[order], np.cumsum(counts) - counts)
-    return sums / counts[:, None].astype(X.dtype)
+    from scipy.sparse import csr_array
+
+    ones = np.ones(len(labels), np.result_type(X.dtype, np.float32))
+    sums = csr_array((ones, (labels.ravel(), np.arange(len(labels))))) @ X.astype(
+        ones.dtype, copy=False
+    )
+    return sums / np.bincount(labels.ravel())[:, None].astype(ones.dtype)
 
 
 def quantile_bins(X: Floats, bins: int) -> Ints:

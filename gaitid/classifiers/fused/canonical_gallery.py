@@ -69,10 +69,9 @@ class CanonicalGallery:
             rows = probes.views == a
             for b in np.unique(self.templates.views):
                 units = self.model.units(probes.vectors[rows], a, b)
-                parts = zip(self.model.weights, units, self._template_units(b, a), strict=True)
-                votes[np.ix_(rows, self.templates.views == b)] = self.model.pair_scales[a, b] * sum(
-                    weight * part_votes(probe @ enrolled.T) for weight, probe, enrolled in parts
-                )
+                by_part = part_votes(units @ self._template_units(b, a).mT)
+                weights = self.model.pair_scales[a, b] * self.model.weights
+                votes[np.ix_(rows, self.templates.views == b)] = np.tensordot(weights, by_part, 1)
         return votes
 
     def scores(self, probes: Embeddings) -> Floats:

@@ -27,7 +27,9 @@ from gaitid.features.blocks import BLOCKS, Blocks, outline_block, take
 _PEOPLE_TO_SCALE = 10  # in a smaller gallery, angles and lengths have no known spread
 _SHARPNESS = 10
 _GALLERY_WEIGHT = 4.0  # against the built-in model's 1, where all are enrolled in the probe's view
-_GALLERY_CHANCE = 0.1  # the gallery's own vote for a stranger's look-alike in its view
+# The gallery's own vote counts by how far it passes the runner-up's times this. Otherwise anyone
+# who is enrolled in the probe's view would gain, or lose, against those who are not.
+_CLEAR_LEAD = 1.45
 
 
 def _profile(similarities: Floats) -> Floats:
@@ -97,7 +99,8 @@ class BuiltInSimilarity:
         weights = _GALLERY_WEIGHT * self.canonical.company[probes.views]
         if len(rows := np.flatnonzero(weights.any(1))):
             votes = np.square(self.from_gallery.scores(take(blocks, rows)))
-            scores[rows] += weights[rows] * (votes - _GALLERY_CHANCE)
+            runner_up = np.partition(votes * (weights[rows] > 0), -2)[:, [-2]]
+            scores[rows] += weights[rows] * (votes - _CLEAR_LEAD * runner_up)
         return scores / (1 + weights.max(1, keepdims=True)), probes.views
 
 
