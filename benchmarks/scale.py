@@ -9,6 +9,7 @@ take most of the time. Everyone has two gallery walks and one probe.
 import argparse
 import resource
 import tempfile
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -22,6 +23,7 @@ from gaitid.evaluation.running import evaluate_table
 from gaitid.features.blocks import Blocks
 from gaitid.gallery.samples import Sample
 from gaitid.models.model import Model, load_model
+from gaitid.packing import dumps
 from gaitid.pipeline.table import FeatureTable
 
 DRAWN, SEQUENCES = 100, ("nm-01", "nm-02", "nm-05")
@@ -41,6 +43,23 @@ def blended_features(people: int, settings: Settings, model: Model | None) -> Bl
             donors = np.append(np.arange(DRAWN), rng.integers(0, DRAWN, people))[:people]
             blocks[name][..., columns[0] : columns[-1] + 1] = own[..., columns][donors]
     return {name: block.reshape(people * 3, -1) for name, block in blocks.items()}
+
+
+def time_newcomers(gallery: Gallery, settings: Settings, probe: Path) -> None:
+    """Add a person of two walks: to the gallery, and to a new one."""
+    folder, options = gallery.path.parent, ("--model", settings.model) if settings.model else ()
+    walks = [synthetic_walk(DRAWN + n // 2, n).frames for n in range(4)]
+    np.save(folder / "a.npy", walks[0])
+    np.save(folder / "b.npy", walks[1])
+    for name, path in (("alone", folder / "new.db"), ("added", gallery.path)):
+        person = folder / "a.npy", folder / "b.npy", "--name", "ann"
+        as_command, _ = gaitid("enroll", path, *person, *options)
+        other = Gallery(folder / "other.db", settings) if name == "alone" else gallery
+        in_process = seconds(partial(other.enroll, *walks[2:], name="ben"))
+        print(
+            f"one person, {name}: {as_command:.2f} s as a command, {in_process:.2f} s in a process"
+        )
+    print(f"identify as a command after that: {gaitid('identify', gallery.path, probe)[0]:.1f} s")
 
 
 def main() -> None:
@@ -75,11 +94,14 @@ def main() -> None:
         flush=True,
     )
 
+    packed = dumps(clean_walk(synthetic_walk(0).frames), compress=7)  # stands in for every walk's
     samples = [
         (
             str(n),
             walk.subject,
-            Sample(None, {name: block[n] for name, block in blocks.items()}, 40, f"{n:064x}"),
+            Sample(
+                None, {name: block[n] for name, block in blocks.items()}, 40, f"{n:064x}", packed
+            ),
         )
         for n, walk in enumerate(walks)
         if plan.is_enrolled(walk, 0)
@@ -102,6 +124,7 @@ def main() -> None:
                 *gaitid("identify", gallery.path, probe)
             )
         )
+        time_newcomers(gallery, chosen, probe)
 
 
 if __name__ == "__main__":

@@ -33,6 +33,9 @@ KIND_WEIGHTS = {
     "5 to 20 coarse, probed with other masks": 2,
 }
 CONDITION_WEIGHTS = {"nm": 3, "bg": 1.5, "cl": 1}
+# The kinds that set each correlation, and the rate that pooling may reach in any of them.
+POOLED_KINDS = (("in one view", "1 smooth, ", "of synthetic"), ("in three views", "in any views"))
+POOLED_RATE = 0.007
 WITH_OTHER_MODELS = ("3 in one view", "25 in one view", "1 smooth, 11 clean, at 090")
 
 
@@ -172,14 +175,15 @@ def main() -> None:
     print(f"TAIL_START, DEVIATIONS_PER_DECADE = {level - 2 * slope:.2f}, {slope:.2f}")
     print(f"# At the default rate, {overall:.2%} of all strangers are named.")
 
-    # The least correlations at which pooling names no more strangers than single walks do.
+    # The least correlations at which pooling names few strangers, or no more than before.
     correlations = [1.0, 1.0]
-    for place, words in enumerate(("in one view", "in three views")):
-        records = [one for name, some in kinds.items() if name.endswith(words) for one in some]
-        single = np.mean(outcomes(records, tuning)[0] > level)
+    for place, groups in enumerate(POOLED_KINDS):
+        chosen = [[one for n in kinds if words in n for one in kinds[n]] for words in groups]
+        singles = [np.mean(outcomes(records, tuning)[0] > level) for records in chosen]
         for correlation in np.arange(0.3, 1.01, 0.05):
             correlations[place] = correlation
-            if pooled_rate(records, tuning, level, *correlations) <= single:
+            pooled = [pooled_rate(records, tuning, level, *correlations) for records in chosen]
+            if (np.array(pooled) <= np.maximum(singles, POOLED_RATE)).all():
                 break
     print("SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION = {:.2f}, {:.2f}".format(*correlations))
 

@@ -10,7 +10,7 @@ import numpy as np
 from gaitid.arrays import Floats, Ints, rows_of
 from gaitid.gallery.cohorts import Cohort, Probes, Templates, by_view
 
-CLOSENESS_PER_DECADE = 0.09  # of a stranger's rarity. benchmarks/tune_thresholds.py fits it
+CLOSENESS_PER_DECADE = 0.061  # of a stranger's rarity. benchmarks/tune_thresholds.py fits it
 _LEAST_VIEWS = 3  # that are not alike
 _VIEW = 1  # such a mean looks most like a walk seen from 18 degrees
 

@@ -32,16 +32,16 @@ class Tuning(NamedTuple):
     """The constants of the evidence. benchmarks/tune_thresholds.py fits them, on people 001-074."""
 
     # The squared distance at which a body part stops being close, before peers tell of theirs.
-    front_spread: float = 0.13
+    front_spread: float = 0.104
     side_spread: float = 0.17
     spread_prior_peers: float = 24.0  # the number of peers that those are worth
     closeness_deviation: float = 0.07  # of strangers
-    most_share: float = 0.5  # of standing out, among very many peers
+    most_share: float = 0.4  # of standing out, among very many peers
     half_share_peers: float = 7.0  # with this many, it has half of that
-    usual_oddness: float = 1.8  # up to this, a template is like its peers
-    oddness_power: float = 1.9  # beyond it, the share falls this steeply
-    prior_deviation: float = 0.08  # of the recogniser's scores; it counts as one more peer
-    best_stranger: float = 2.7  # deviations by which the likest of the peers stands out by chance
+    usual_oddness: float = 1.44  # up to this, a template is like its peers
+    oddness_power: float = 1.216  # beyond it, the share falls this steeply
+    prior_deviation: float = 0.051  # of the recogniser's scores; it counts as one more peer
+    best_stranger: float = 3.375  # deviations by which the likest of the peers stands out by chance
 
 
 TUNING = Tuning()

@@ -49,6 +49,22 @@ def test_someone_filmed_unlike_the_rest_draws_no_strangers(odd, others):
     assert names(judge, [strips(0, 0, *odd)]) == [0]
 
 
+def test_a_mean_over_all_views_names_whom_short_stretches_do_not():
+    def stretches(person, sequence):
+        views = range(0, 180, 18)
+        walks = (frames_of.__wrapped__(person, sequence, view)[view % 7 :][:9] for view in views)
+        return [extract_blocks(clean_walk(walk), ["strips"])["strips"] for walk in walks]
+
+    enrolled = np.array([walk for person in range(3) for walk in stretches(person, 0)])
+    judge = Judge.fit(ONE_JOB.preset, {"strips": enrolled}, np.arange(30) // 10, None)
+    level = decision.threshold(3, 0.01)
+    for person in range(6):
+        walks = judge.assess({"strips": np.array(stretches(person, 5))})
+        people, scores = judge.verdict(walks)
+        assert (people[0] if scores[0] >= level else None) == (person if person < 3 else None)
+    assert judge.all_round.owners.tolist() == [0, 1, 2]
+
+
 def test_people_in_another_view_do_not_change_a_score():
     probe = {"strips": strips(0, 5, 0)[None]}
     alone, among_others = (fitted([(0,)] + [(90,)] * n).assess(probe).evidence for n in (0, 5))
