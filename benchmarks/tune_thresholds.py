@@ -3,7 +3,7 @@
     python benchmarks/tune_thresholds.py CASIA_B
 
 It prints the constants of all_round.py, cohorts.py and decision.py, in gaitid/gallery. The search
-starts from the shipped values.
+starts from the shipped values, so run it again until they stay.
 """
 
 import sys
@@ -20,11 +20,12 @@ from gaitid.arrays import Floats, Ints, Names
 from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
 from gaitid.gallery import decision
 from gaitid.gallery.all_round import all_round_closeness, all_round_cohort
-from gaitid.gallery.cohorts import TUNING, Cohort, Templates, Tuning, embed_probes
+from gaitid.gallery.cohorts import TUNING, Cohort, Tuning
+from gaitid.gallery.mean_walks import Templates, embed_probes
 
 STRANGER_WALKS = 1000
 # The worst kinds of gallery may name this many strangers at the default rate. The rest name fewer.
-WORST_RATE, WORST_KINDS = 0.015, 3
+WORST_RATE, WORST_KINDS = 0.016, 3
 # How much it matters that the enrolled are named, in each kind of gallery and condition.
 KIND_WEIGHTS = {
     "25 in one view": 4,
@@ -94,7 +95,7 @@ def merit(kinds: dict[str, list[Record]], tuning: Tuning) -> float:
     level, shares, weights = level_for_worst(results, WORST_RATE), [], []
     for name, (_, enrolled, conditions) in zip(kinds, results, strict=True):
         for condition in set(conditions.tolist()) & set(CONDITIONS):
-            shares.append(expit((enrolled[conditions == condition] - level) / 0.1).mean())
+            shares.append(expit((enrolled[conditions == condition] - level) / 0.3).mean())
             weights.append((5 * KIND_WEIGHTS.get(name, 0) + 1) * CONDITION_WEIGHTS[condition])
     return float(np.average(shares, weights=weights))
 
@@ -102,11 +103,11 @@ def merit(kinds: dict[str, list[Record]], tuning: Tuning) -> float:
 def search(kinds: dict[str, list[Record]]) -> Tuning:
     """Change one constant at a time, for as long as that gains."""
     tuning, best = TUNING, merit(kinds, TUNING)
-    for name in [name for name in Tuning._fields if name != "closeness_deviation"]:  # the unit
-        for factor in (1.25, 0.8):
+    for name in Tuning._fields:
+        for factor in (1.15, 0.87):
             while True:
                 tried = tuning._replace(**{name: round(getattr(tuning, name) * factor, 3)})
-                if tried.most_share > 1 or (reached := merit(kinds, tried)) < best + 0.001:
+                if (reached := merit(kinds, tried)) < best + 0.002:
                     break
                 tuning, best = tried, reached
     return tuning
@@ -162,7 +163,6 @@ def draw_kinds(data: Path, pool: Pool) -> dict[str, list[Record]]:
 def main() -> None:
     data = Path(sys.argv[1])
     pool = load_pool(data, "7-74")
-    print(f"CLOSENESS_PER_DECADE = {all_round_scale(pool):.3f}", flush=True)
     kinds = draw_kinds(data, pool)
     tuning = search(kinds)
     results = [outcomes(records, tuning) for records in kinds.values()]
@@ -171,6 +171,7 @@ def main() -> None:
     overall = np.mean(strangers > level)
     lenient, strict = np.quantile(strangers, [1 - 5 * overall, 1 - overall / 10])
     slope = (strict - lenient) / np.log10(50)
+    print(f"CLOSENESS_PER_DECADE = {all_round_scale(pool):.3f}  # under the shipped `Tuning`")
     print(tuning)
     print(f"TAIL_START, DEVIATIONS_PER_DECADE = {level - 2 * slope:.2f}, {slope:.2f}")
     print(f"# At the default rate, {overall:.2%} of all strangers are named.")

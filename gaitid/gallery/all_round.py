@@ -8,9 +8,10 @@ it has a scale of its own.
 import numpy as np
 
 from gaitid.arrays import Floats, Ints, rows_of
-from gaitid.gallery.cohorts import Cohort, Probes, Templates, by_view
+from gaitid.gallery.cohorts import USUAL_NOISE, Cohort
+from gaitid.gallery.mean_walks import Probes, Templates, by_view
 
-CLOSENESS_PER_DECADE = 0.061  # of a stranger's rarity. benchmarks/tune_thresholds.py fits it
+CLOSENESS_PER_DECADE = 0.126  # of a stranger's rarity. benchmarks/tune_thresholds.py fits it
 _LEAST_VIEWS = 3  # that are not alike
 _VIEW = 1  # such a mean looks most like a walk seen from 18 degrees
 
@@ -25,7 +26,8 @@ def all_round_cohort(templates: Templates) -> Cohort | None:
     if not rows:
         return None
     means = [templates.vectors[own].mean(0, dtype=np.float32) for own in rows]
-    return Cohort(_VIEW, templates.owners[[own[0] for own in rows]], np.array(means))
+    owners = templates.owners[[own[0] for own in rows]]
+    return Cohort(_VIEW, owners, np.array(means), np.full(len(rows), USUAL_NOISE))
 
 
 def all_round_closeness(cohort: Cohort, vectors: Floats) -> Floats:

@@ -19,8 +19,9 @@ from gaitid.gallery.all_round import (
     all_round_cohort,
     is_all_round,
 )
-from gaitid.gallery.cohorts import Cohort, Templates, embed_probes
+from gaitid.gallery.cohorts import Cohort, form_cohorts
 from gaitid.gallery.decision import pooled_evidence, score_of
+from gaitid.gallery.mean_walks import Templates, embed_probes
 from gaitid.models.model import Model
 from gaitid.models.scorers import FITTED_TYPES, enroll_by_parts
 
@@ -63,7 +64,7 @@ class Judge:
 
     @cached_property
     def cohorts(self) -> list[Cohort]:
-        return self.templates.cohorts()
+        return form_cohorts(self.templates)
 
     @cached_property
     def all_round(self) -> Cohort | None:

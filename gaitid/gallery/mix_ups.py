@@ -15,8 +15,8 @@ from gaitid.gallery.cohorts import pair_similarities
 from gaitid.gallery.enrollment import Entry
 
 # Levels of `pair_similarities`, chosen on CASIA-B people 001-074. Two people lie below them about
-# 50, 80 and 99% of the time, and one person with and without a coat 1, 5 and 35% of the time.
-_PLAINLY_OTHER, _OTHER_WALKER, _SAME_WALKER = 0.11, 0.19, 0.36
+# 50, 80 and 99% of the time, and one person with and without a coat 1, 4 and 17% of the time.
+_PLAINLY_OTHER, _OTHER_WALKER, _SAME_WALKER = 0.07, 0.13, 0.3
 _MOST_WALKS = 300  # of one name that are compared; more are sampled evenly
 _MOST_NAMES = 20  # a folder with more subfolders is taken for a data set of people
 _LISTED = 4
@@ -41,17 +41,17 @@ def _similarities(entries: list[Entry]) -> tuple[Floats, list[Entry]]:
 
 
 def _outsiders(similarities: Floats) -> dict[int, float]:
-    """The walks that are unlike the typical ones of their view, each with its best similarity."""
+    """The walks that are unlike the typical ones of their view, each with its similarity to them."""
     comparable, alike = ~np.isnan(similarities), similarities >= _SAME_WALKER
     waiting = np.ones(len(similarities), bool)
-    best: dict[int, float] = {}
+    found: dict[int, float] = {}
     while waiting.any():
         typical = int(np.where(waiting, alike.sum(1), -1).argmax())
         core = np.append(np.flatnonzero(alike[typical]), typical)
         others = np.setdiff1d(np.flatnonzero(comparable[typical] & waiting), core)
-        best |= {int(row): float(np.nanmax(similarities[row, core])) for row in others}
+        found |= {int(row): float(np.nanmedian(similarities[row, core])) for row in others}
         waiting[core] = waiting[others] = False
-    return {row: value for row, value in best.items() if value < _OTHER_WALKER}
+    return {row: value for row, value in found.items() if value < _OTHER_WALKER}
 
 
 def _require_one_walker(name: str, entries: list[Entry]) -> None:

@@ -70,7 +70,7 @@ def _walk_folds(subjects: Names, recordings: Ints) -> list[Bools]:
 def _cohort_weak_spots(judge: Judge) -> Iterator[tuple[str, str]]:
     for cohort in judge.cohorts:
         view, peers = f"about {VIEWS[cohort.view]} degrees", cohort.other_people
-        oddness = cohort.oddness()
+        oddness = cohort.oddness
         for person in np.unique(cohort.owners):
             if peers < _ENOUGH_PEERS:
                 others = "nobody else is" if not peers else f"only {peers + 1} people are"

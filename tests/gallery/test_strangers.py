@@ -8,8 +8,9 @@ from helpers import ONE_JOB, frames_of, json_lines, save_stack, save_walk
 
 from gaitid import GaitError, Gallery, Settings, clean_walk, extract_blocks
 from gaitid.gallery import decision
-from gaitid.gallery.cohorts import TUNING, Templates
+from gaitid.gallery.cohorts import TUNING, form_cohorts
 from gaitid.gallery.judge import Judge
+from gaitid.gallery.mean_walks import Templates
 
 STRANGERS = range(40, 60)
 
@@ -46,7 +47,9 @@ def test_someone_filmed_unlike_the_rest_draws_no_strangers(odd, others):
     judge = fitted([odd] + [(90,)] * others)
     strangers = names(judge, [strips(person, 0, *odd) for person in STRANGERS])
     assert sum(name is not None for name in strangers) <= 1
-    assert names(judge, [strips(0, 0, *odd)]) == [0]
+    again = names(judge, [strips(0, sequence, *odd) for sequence in (2, 3, 4)])
+    assert set(again) <= {0, None}
+    assert again.count(0) >= (2 if len(odd) > 1 else 3)  # without legs, the view is often misjudged
 
 
 def test_a_mean_over_all_views_names_whom_short_stretches_do_not():
@@ -74,7 +77,7 @@ def test_people_in_another_view_do_not_change_a_score():
 def test_standing_out_is_the_literal_score_among_the_other_people():
     people = np.array([0, 0, 1, 2, 3])
     walks = [strips(0, 0, 0), strips(9, 0, 0), *(strips(person, 0, 0) for person in (1, 2, 3))]
-    (cohort,) = Templates.fit(np.array(walks), people).cohorts()
+    (cohort,) = form_cohorts(Templates.fit(np.array(walks), people))
     scores = np.random.default_rng(0).random((3, len(cohort.owners))).astype(np.float32)
     for (row, column), value in np.ndenumerate(cohort._standing_out(scores, TUNING)):
         peers = scores[row, cohort.owners != cohort.owners[column]]
