@@ -11,9 +11,11 @@ from spoiled_masks import SPOILERS
 
 from gaitid import Settings, clean_walk, extract, extract_blocks, read_walks, synthetic_walk
 from gaitid.arrays import Ints, Names
+from gaitid.datasets.pixels import to_mask
 from gaitid.features.blocks import Blocks
 from gaitid.gallery.judge import Judge
 from gaitid.models.model import load_model
+from gaitid.preprocessing.cleanup import clean_masks
 from gaitid.preprocessing.quality import MIN_FRAMES
 
 VIEWS = [f"{view:03d}" for view in range(0, 181, 18)]
@@ -70,7 +72,7 @@ def _spoiled(data: Path, settings: Settings) -> Iterator[tuple[Label, Blocks]]:
     for clean, walk in zip(*read_walks(data, as_they_are)[:2], strict=True):
         if walk.sequence in SPOILED_TAKES and len(clean.frames) >= MIN_FRAMES:
             for name, spoil in SPOILERS.items():
-                spoiled = clean_walk(spoil(clean.frames[:64], rng))
+                spoiled = clean_masks(map(to_mask, spoil(clean.frames[:64], rng)))
                 yield _casia_b_label(walk, name), extract_blocks(spoiled, settings.preset.blocks)
 
 

@@ -8,6 +8,7 @@ starts from the shipped values, so run it again until they stay.
 
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -129,21 +130,21 @@ def pooled_rate(records: list[Record], tuning: Tuning, level: float, *correlatio
 
 
 def all_round_scale(pool: Pool) -> float:
-    """The closeness per decade at which 1% of strangers who are seen from all round are named."""
-    drawer, per_decade = Drawer(pool), []
+    """The closeness per decade that names at most 1% of strangers who are seen from all round."""
+    drawer, per_decade = Drawer(pool), defaultdict(list)
     probed = np.isin(pool.camera, VIEWS) & (pool.condition == "nm") & (pool.take == 5)
     everyone = {}
     for person in np.unique(pool.person[probed]):
-        vectors = embed_probes(pool.blocks["strips"][probed & (pool.person == person)]).vectors
-        everyone[person] = np.stack(np.split(vectors, 2), axis=1)
-    for people in (1, 2, 4, 12) * 20:
+        vectors, views = embed_probes(pool.blocks["strips"][probed & (pool.person == person)])
+        everyone[person] = vectors[: len(views)], views
+    for people in (1, 2, 3, 4, 6, 12) * 50:
         trial = drawer.draw([VIEWS] * people, walks=1)
         owners = np.unique(trial.names, return_inverse=True)[1]
         if cohort := all_round_cohort(Templates.fit(pool.blocks["strips"][trial.enrolled], owners)):
-            strangers = (vectors for name, vectors in everyone.items() if name not in trial.names)
-            best = np.array([all_round_closeness(cohort, one).max() for one in strangers])
-            per_decade += list(best / decision.threshold(people, 0.01))
-    return float(np.quantile(per_decade, 0.99))
+            strangers = (walks for name, walks in everyone.items() if name not in trial.names)
+            best = np.array([all_round_closeness(cohort, *walks).max() for walks in strangers])
+            per_decade[people] += list(best / decision.threshold(people, 0.01))
+    return max(float(np.quantile(values, 0.99)) for values in per_decade.values())
 
 
 def draw_kinds(data: Path, pool: Pool) -> dict[str, list[Record]]:
@@ -171,7 +172,7 @@ def main() -> None:
     overall = np.mean(strangers > level)
     lenient, strict = np.quantile(strangers, [1 - 5 * overall, 1 - overall / 10])
     slope = (strict - lenient) / np.log10(50)
-    print(f"CLOSENESS_PER_DECADE = {all_round_scale(pool):.3f}  # under the shipped `Tuning`")
+    print(f"CLOSENESS_PER_DECADE = {all_round_scale(pool):.3f}")
     print(tuning)
     print(f"TAIL_START, DEVIATIONS_PER_DECADE = {level - 2 * slope:.2f}, {slope:.2f}")
     print(f"# At the default rate, {overall:.2%} of all strangers are named.")

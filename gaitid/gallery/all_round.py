@@ -8,16 +8,26 @@ it has a scale of its own.
 import numpy as np
 
 from gaitid.arrays import Floats, Ints, rows_of
-from gaitid.gallery.cohorts import USUAL_NOISE, Cohort
+from gaitid.gallery.cohorts import USUAL_NOISE, Cohort, Tuning
 from gaitid.gallery.mean_walks import Probes, Templates, by_view
+from gaitid.models.built_in import built_in_model
 
-CLOSENESS_PER_DECADE = 0.126  # of a stranger's rarity. benchmarks/tune_thresholds.py fits it
+CLOSENESS_PER_DECADE = 0.065  # of a stranger's rarity. benchmarks/tune_thresholds.py fits it
 _LEAST_VIEWS = 3  # that are not alike
-_VIEW = 1  # such a mean looks most like a walk seen from 18 degrees
+# With fewer peers, nothing tells what all share before this camera, and strangers come closer.
+_LEAST_PEERS, _CAUTION = 2, 0.6
+_VIEW = 2  # such a mean is compared as a walk from 36 degrees is, which shows front and side
+_NEARER = Tuning(front_reach=0.06, side_reach=0.06)
 
 
 def is_all_round(views: Ints) -> bool:
     return len(views) >= _LEAST_VIEWS and len(by_view(views)) >= _LEAST_VIEWS
+
+
+def _mean(vectors: Floats, views: Ints) -> Floats:
+    """Each walk counts by how it differs from its view's mean, so the mix of views matters less."""
+    view_means = built_in_model().view_means
+    return (vectors - view_means[views]).mean(0) + view_means[_VIEW]
 
 
 def all_round_cohort(templates: Templates) -> Cohort | None:
@@ -25,11 +35,13 @@ def all_round_cohort(templates: Templates) -> Cohort | None:
     rows = [own for own in rows_of(templates.owners) if is_all_round(templates.views[own])]
     if not rows:
         return None
-    means = [templates.vectors[own].mean(0, dtype=np.float32) for own in rows]
+    means = [_mean(templates.vectors[own], templates.views[own]) for own in rows]
     owners = templates.owners[[own[0] for own in rows]]
     return Cohort(_VIEW, owners, np.array(means), np.full(len(rows), USUAL_NOISE))
 
 
-def all_round_closeness(cohort: Cohort, vectors: Floats) -> Floats:
-    """For each of the cohort. `vectors` are (walks, 2, parts, components), with mirror images."""
-    return cohort.closeness(cohort.cosines(Probes(vectors.mean(0), np.array([_VIEW]))))[0]
+def all_round_closeness(cohort: Cohort, vectors: Floats, views: Ints) -> Floats:
+    """Of some walks' mean to each template of the cohort. The mean serves as its own mirror."""
+    mean = Probes(np.array([_mean(vectors, views)] * 2), np.array([_VIEW]))
+    closeness = cohort.closeness(cohort.cosines(mean), _NEARER)[0]
+    return closeness if cohort.other_people >= _LEAST_PEERS else _CAUTION * closeness

@@ -33,7 +33,7 @@ class Assessment:
     similarities: Floats  # (walks, people): the recogniser's, which rank people best
     evidence: Floats  # (walks, people): in deviations above what a stranger would reach
     views: Ints  # estimated
-    vectors: Floats  # (walks, 2, parts, components): in the built-in model, and mirrored
+    vectors: Floats  # (walks, parts, components), in the built-in model
 
     @classmethod
     def joined(cls, assessments: Iterable[Self]) -> Self:
@@ -81,7 +81,7 @@ class Judge:
         for cohort in self.cohorts:
             by_template = cohort.evidence(cohort.cosines(probes), similarities)
             np.maximum.at(evidence, cohort.owners, by_template.T)
-        vectors = np.stack(np.split(probes.vectors, 2), axis=1)
+        vectors = probes.vectors[: len(probes.views)]
         return Assessment(similarities, require_finite(evidence.T), probes.views, vectors)
 
     def verdict(self, walks: Assessment) -> tuple[Ints, Floats]:
@@ -92,7 +92,7 @@ class Judge:
         same_view = ALIKE_VIEWS[np.ix_(walks.views, walks.views)]
         scores = score_of(pooled_evidence(walks.evidence, same_view))
         if is_all_round(walks.views) and (cohort := self.all_round):
-            closeness = all_round_closeness(cohort, walks.vectors)
+            closeness = all_round_closeness(cohort, walks.vectors, walks.views)
             np.maximum.at(scores, cohort.owners, closeness / CLOSENESS_PER_DECADE)
         people = np.argsort(-walks.similarities.mean(0), kind="stable")
         return people, np.minimum.accumulate(scores[people])

@@ -16,7 +16,8 @@ from gaitid.classifiers.fused.discriminants import nearest_mean_weights, princip
 from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.features.information import class_means
 
-_COMPONENTS, _DIMENSIONS, _VIEW_COMPONENTS = 512, 96, 24
+_COMPONENTS, _DIMENSIONS, _VIEW_COMPONENTS = 512, 72, 24
+_MOST_KEPT, _KEPT_IN_ALL = 336, 9500  # components that are stored: of one part, and of all
 _SHRINKAGE, _BETWEEN_SHRINKAGE = 0.03, 0.5
 _VIEW_REACH, _FAR_VIEW_WEIGHT = 12.6, 0.03  # degrees, and the least that any view counts
 Matrices = Quantized | Floats  # models of formats 1 and 2 hold float16
@@ -63,6 +64,32 @@ def _fit_pairs(reduced: Floats, people: Ints, views: Ints, closeness: Floats) ->
     return np.array(projections, np.float32)
 
 
+def _fit_part(
+    part: Floats, people: Ints, views: Ints, closeness: Floats, kept: int, seed: int
+) -> tuple[Floats, Quantized]:
+    """A body part's axes, and its projection for each pair of views.
+
+    The leading principal axes stay, since the view is estimated from them. The others give way to
+    the mixes of them that the projections use most, which loses less than dropping the faintest.
+    """
+    centred = part - class_means(part, views)[views]
+    axes = principal_axes(centred, _COMPONENTS, seed)
+    reduced = centred @ axes
+    projections = _fit_pairs(reduced, people, views, closeness)
+    if axes.shape[1] <= kept:
+        return axes, Quantized.of(projections)
+    first, rest = slice(_VIEW_COMPONENTS), slice(_VIEW_COMPONENTS, None)
+    spreads = reduced[:, rest].std(0)[:, None] + 1e-6
+    effects = spreads * projections[:, rest]
+    stacked = np.hstack(list(effects))
+    mixes = np.linalg.eigh(stacked @ stacked.T)[1][:, _VIEW_COMPONENTS - kept :]
+    # In this unit the new components are about as large as the old, and are rounded as finely.
+    unit = float(np.median(spreads))
+    axes = np.hstack([axes[:, first], axes[:, rest] @ (mixes * unit / spreads)])
+    projections = np.concatenate([projections[:, first], mixes.T @ effects / unit], axis=1)
+    return axes, Quantized.of(projections)
+
+
 def _only_scaled(centred: Floats) -> Floats:
     """One projection for every pair of views, with the scale that `_fit_pairs` gives."""
     typical = max(float(np.linalg.norm(centred)) / len(centred) ** 0.5, 1e-3)
@@ -98,27 +125,23 @@ class ViewPairs:
         np.fill_diagonal(closeness, 1)
         model = cls([], [], [], np.empty(0), closeness, view_free)
         leading = []
+        kept = min(_MOST_KEPT, _KEPT_IN_ALL // max(len(parts) - len(view_free), 1))
+        projections: Matrices
         for number, stored in enumerate(parts):
             part = stored.astype(np.float32)
-            axes = (
-                np.eye(part.shape[1])
-                if number in view_free
-                else principal_axes(part - class_means(part, views)[views], _COMPONENTS, seed)
-            )
+            if number in view_free:
+                axes = np.eye(part.shape[1], dtype=np.float32)
+                projections = _only_scaled(part - class_means(part, views)[views])
+            else:
+                axes, projections = _fit_part(part, people, views, closeness, kept, seed)
             model.axes.append(Quantized.of(axes))
+            model.projections.append(projections)
             reduced = part @ model.axes[-1][:]
             model.view_means.append(class_means(reduced, views))
-            centred = reduced - model.view_means[-1][views]
-            model.projections.append(model._projections(number, centred, people, views))
             leading.append(reduced[:, :_VIEW_COMPONENTS])
             tick(number + 1)
         model.view_weights = nearest_mean_weights(np.hstack(leading), views)
         return model
-
-    def _projections(self, part: int, centred: Floats, people: Ints, views: Ints) -> Matrices:
-        if part in self.view_free:
-            return _only_scaled(centred)
-        return Quantized.of(_fit_pairs(centred, people, views, self.closeness))
 
     def projection(self, part: int, a: int, b: int) -> Floats:
         pair = 0 if part in self.view_free else max(a, b) * (max(a, b) + 1) // 2 + min(a, b)
