@@ -10,6 +10,7 @@ import argparse
 import tempfile
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 
@@ -129,9 +130,14 @@ def circles(footage: Path, folder: Path, settings: Settings) -> None:
     print(f"circles, each person left out in turn: {strangers} of {count} clips named", flush=True)
 
 
+@cache
+def longest_boxes(clip: Path) -> np.ndarray:
+    return max((track["boxes"] for _, track in read_passes(clip)), key=len)
+
+
 def longest_pass(clip: Path, leftward: bool) -> tuple[Images, np.ndarray]:
     """The frames of a one-walker clip's longest pass, and the walker's column in each."""
-    boxes = max((track["boxes"] for _, track in read_passes(clip)), key=len)
+    boxes = longest_boxes(clip)
     numbers = np.arange(boxes[0, 0], boxes[-1, 0] + 1)
     columns = np.interp(numbers, boxes[:, 0], boxes[:, 1] + boxes[:, 3] / 2)
     images = read(clip)[numbers[0] : numbers[-1] + 1]

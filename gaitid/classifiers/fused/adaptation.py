@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from gaitid.arrays import Floats, Ints, chunks
-from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
 from gaitid.classifiers.fused.canonical_views import VIEWS, CanonicalViews
 from gaitid.classifiers.fused.coarse_parts import coarse_parts
 
@@ -56,4 +55,4 @@ class Adaptation:
     @property
     def view_shares(self) -> Floats:
         """In each view, the share of a score that goes to what was learned from these people."""
-        return _trust((ALIKE_VIEWS * self.people).max(1), _PEOPLE_FOR_HALF_THE_SCORE)
+        return _trust(self.people, _PEOPLE_FOR_HALF_THE_SCORE)

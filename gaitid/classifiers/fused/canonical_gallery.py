@@ -14,7 +14,7 @@ from gaitid.features.information import class_means
 _GAPS = np.abs(np.subtract.outer(VIEWS, VIEWS))
 # Views that one camera's walks are estimated to have. Front and back have much the same outline.
 ALIKE_VIEWS = (_GAPS <= 18) | (_GAPS == 180)
-_NEARNESS = np.where(_GAPS == 18, 0.2, ALIKE_VIEWS).astype(np.float32)
+_NEARNESS = np.where(_GAPS == 18, 0.1, ALIKE_VIEWS).astype(np.float32)
 
 
 def _template_views(views: Ints, people: Ints) -> Ints:

@@ -26,7 +26,7 @@ from gaitid.features.blocks import BLOCKS, Blocks, outline_block, take
 
 _PEOPLE_TO_SCALE = 10  # in a smaller gallery, angles and lengths have no known spread
 _SHARPNESS = 10
-_GALLERY_WEIGHT = 4.0  # against the built-in model's 1, where all are enrolled in the probe's view
+_GALLERY_WEIGHT = 8.0  # against the built-in model's 1, where all are enrolled in the probe's view
 # The gallery's own vote counts by how far it passes the runner-up's times this. Otherwise anyone
 # who is enrolled in the probe's view would gain, or lose, against those who are not.
 _CLEAR_LEAD = 1.45
@@ -92,8 +92,8 @@ class BuiltInSimilarity:
         canonical = self.canonical.updated(kept, blocks[BLOCK], people)
         return type(self)(canonical, self.from_gallery.updated(kept, blocks, people))
 
-    def scores(self, blocks: Blocks) -> tuple[Floats, Ints]:
-        """Scores as (probes, people), and each probe's estimated view."""
+    def scores(self, blocks: Blocks) -> tuple[Floats, Floats, Ints]:
+        """Scores as (probes, people), their weight as (probes, 1), and the estimated views."""
         probes = self.canonical.model.embed(blocks[BLOCK])
         scores = self.canonical.scores(probes)
         weights = _GALLERY_WEIGHT * self.canonical.company[probes.views]
@@ -101,7 +101,8 @@ class BuiltInSimilarity:
             votes = np.square(self.from_gallery.scores(take(blocks, rows)))
             runner_up = np.partition(votes * (weights[rows] > 0), -2)[:, [-2]]
             scores[rows] += weights[rows] * (votes - _CLEAR_LEAD * runner_up)
-        return scores / (1 + weights.max(1, keepdims=True)), probes.views
+        total = 1 + weights.max(1, keepdims=True)
+        return scores / total, total, probes.views
 
 
 @dataclass
@@ -161,11 +162,13 @@ class PartScorer:
         if not self.built_in:
             assert self.similarity
             return require_finite(self.similarity.scores(blocks))
-        scores, views = self.built_in.scores(blocks)
+        scores, weight, views = self.built_in.scores(blocks)
         if self.similarity and (shares := self.view_shares) is not None:
             canonical = self.built_in.canonical
             both_views = np.minimum.outer(shares, shares[canonical.templates.views])
             trained_shares = best_per_person(both_views, canonical.owners)[views]
+            # Those shares are against the built-in model alone, without the gallery's own vote.
+            trained_shares /= trained_shares + weight * (1 - trained_shares)
             scores += trained_shares * (self.similarity.scores(blocks) - scores)
         return require_finite(scores)
 
