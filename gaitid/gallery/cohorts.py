@@ -38,7 +38,7 @@ class Tuning(NamedTuple):
     noise_power: float = 0.155  # the reach grows with the noise, to this power
     single_walk: float = 1.349  # and by this factor where there is one walk, whose noise is unknown
     length_power: float = 0.75  # 1 would give the squared distance, and 0 the angle alone
-    closeness_deviation: float = 0.05  # of strangers
+    closeness_deviation: float = 0.044  # of strangers
     half_share_peers: float = 10.7  # with this many, standing out counts half
     usual_oddness: float = 0.42  # up to this, a template is like its peers
     oddness_power: float = 0.954  # beyond it, standing out loses its share this steeply

@@ -14,7 +14,7 @@ from gaitid.arrays import Bools, Floats
 # benchmarks/tune_thresholds.py fits these four, on CASIA-B people 001-074.
 # A stranger's evidence, in deviations, has an exponential tail: where it starts, and how far it
 # rises for each factor of ten in rarity.
-TAIL_START, DEVIATIONS_PER_DECADE = 0.38, 1.96
+TAIL_START, DEVIATIONS_PER_DECADE = 0.43, 2.24
 # How alike the evidence of two walks of one stranger is.
 SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION = 0.9, 0.3
 
