@@ -20,12 +20,14 @@ _HIDDEN_SECONDS = 0.5  # someone who vanished behind another is taken to be ther
 _MAX_EMPTY_FRAMES = 15
 _MAX_FIGURES = 1800  # a minute; bounds the memory
 _COMPARED = 6  # figures on each side of a possible change of person
+_JUST_PARTED = 2  # figures after a crossing, whose outlines may still hold some of the other
 _RIVAL = 0.45  # of a figure's height; anyone smaller cannot be mistaken for them
 _OTHER_HEIGHT = 1.3  # a ratio
 _SAME_COLOURS, _OTHER_COLOURS = 20, 45  # grey levels, in the band and channel that differ most
 # In heights:
 _TOUCH = 0.02  # between two outlines
 _LEAP = 0.5  # from one frame to the next
+_JERK = 0.12  # off the usual step, at either end of a run
 _ON_PATH, _NEARBY = 0.35, 2.5
 _WIDEST_HEAD = 0.21
 
@@ -118,7 +120,7 @@ class _Runs:
         earlier = [one for one in self.paused if _continues(one, run.figures)]
         if len(earlier) == 1:
             self.paused.remove(earlier[0])
-            run.figures[:0] = earlier[0].figures
+            run.figures[:_JUST_PARTED] = earlier[0].figures
 
     def close(self) -> list[list[Figure]]:
         """End every run."""
@@ -149,6 +151,18 @@ def _steps(values: Floats) -> Floats:
     """At each place, how far the median of the next few rows lies from that of the last few."""
     usual = np.median(sliding_window_view(values, _COMPARED, axis=0), axis=-1)
     return np.abs(usual[_COMPARED:] - usual[:-_COMPARED])
+
+
+def _jerks_at_the_ends(run: list[Figure]) -> set[int]:
+    """A run may end on someone who was never found, with too few figures left to compare."""
+    if len(run) <= 2 * _COMPARED:
+        return set()
+    steps = np.diff([one.centre for one in run]) / np.diff([one.frame for one in run])
+    height, jerks = np.median([one.height for one in run]), set()
+    for inward in (np.arange(len(steps)), np.arange(len(steps))[::-1]):
+        usual, outermost = np.median(steps[inward[: 2 * _COMPARED]]), inward[:_COMPARED]
+        jerks |= {int(n) + 1 for n in outermost if abs(steps[n] - usual) > _JERK * height}
+    return jerks
 
 
 def _changes(run: list[Figure]) -> set[int]:
@@ -192,4 +206,5 @@ def find_tracks(frames: Iterable[dict[int, Figure]]) -> Iterator[list[Figure]]:
         cuts = sorted({0, len(run), *_changes(run), *(lasting + 1).tolist()})
         for start, end in pairwise(cuts):
             if track := [run[n] for n in range(start, end) if not doubtful[n]]:
-                yield track
+                ends = sorted({0, len(track), *_jerks_at_the_ends(track)})
+                yield from (track[first:last] for first, last in pairwise(ends))
