@@ -45,16 +45,22 @@ class Record(NamedTuple):
     """One gallery's walks, strangers first, as far as they do not depend on the constants."""
 
     cohorts: list[tuple[Cohort, Floats]]  # each with its cosines
-    similarities: Floats
+    opinions: list[Floats]
     views: Ints
     strangers: Names
     truth: Ints
     conditions: Names
 
+    @property
+    def similarities(self) -> Floats:
+        return self.opinions[0]
+
     def evidence(self, tuning: Tuning) -> Floats:
         result = np.full(self.similarities.shape[::-1], -np.inf)
         for cohort, cosines in self.cohorts:
-            by_template = cohort.evidence(cosines, self.similarities, tuning)
+            by_template = np.max(
+                [cohort.evidence(cosines, one, tuning) for one in self.opinions], 0
+            )
             np.maximum.at(result, cohort.owners, by_template.T)
         # Less what the threshold adds for the gallery's size.
         return result.T - decision.DEVIATIONS_PER_DECADE * np.log10(len(result))
@@ -65,7 +71,7 @@ def record(pool: Pool, trial: Trial, model: tuple) -> Record:
     probes = embed_probes(blocks["strips"])
     return Record(
         [(cohort, cohort.cosines(probes)) for cohort in judge.cohorts],
-        judge.scorer.scores(blocks),
+        judge.scorer.opinions(blocks),
         probes.views,
         pool.person[trial.strangers],
         np.searchsorted(judge.people, pool.person[trial.probes]),

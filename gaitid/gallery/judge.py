@@ -75,11 +75,14 @@ class Judge:
         return self.scorer.people
 
     def assess(self, blocks: Blocks) -> Assessment:
-        similarities = self.scorer.scores(blocks)
+        # A trained model ranks best, but people may stand out more without it.
+        opinions = self.scorer.opinions(blocks)
+        similarities = opinions[0]
         probes = embed_probes(blocks[str(outline_block(blocks))])
         evidence = np.full(similarities.shape[::-1], -np.inf)
         for cohort in self.cohorts:
-            by_template = cohort.evidence(cohort.cosines(probes), similarities)
+            cosines = cohort.cosines(probes)
+            by_template = np.max([cohort.evidence(cosines, one) for one in opinions], axis=0)
             np.maximum.at(evidence, cohort.owners, by_template.T)
         vectors = probes.vectors[: len(probes.views)]
         return Assessment(similarities, require_finite(evidence.T), probes.views, vectors)

@@ -41,7 +41,7 @@ def _similarities(entries: list[Entry]) -> tuple[Floats, list[Entry]]:
 
 
 def _outsiders(similarities: Floats) -> dict[int, float]:
-    """The walks that are unlike the typical ones of their view, each with its similarity to them."""
+    """The walks that are unlike the typical ones of their view, with their similarities."""
     comparable, alike = ~np.isnan(similarities), similarities >= _SAME_WALKER
     waiting = np.ones(len(similarities), bool)
     found: dict[int, float] = {}

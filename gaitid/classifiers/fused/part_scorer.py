@@ -157,20 +157,24 @@ class PartScorer:
             self.view_shares,
         )
 
-    def scores(self, blocks: Blocks) -> Floats:
-        """Similarities of about -1 to 1, as (probes, people)."""
+    def opinions(self, blocks: Blocks) -> list[Floats]:
+        """`scores`, and then what they would be without a trained model, if one was blended in."""
         if not self.built_in:
             assert self.similarity
-            return require_finite(self.similarity.scores(blocks))
+            return [require_finite(self.similarity.scores(blocks))]
         scores, weight, views = self.built_in.scores(blocks)
-        if self.similarity and (shares := self.view_shares) is not None:
-            canonical = self.built_in.canonical
-            both_views = np.minimum.outer(shares, shares[canonical.templates.views])
-            trained_shares = best_per_person(both_views, canonical.owners)[views]
-            # Those shares are against the built-in model alone, without the gallery's own vote.
-            trained_shares /= trained_shares + weight * (1 - trained_shares)
-            scores += trained_shares * (self.similarity.scores(blocks) - scores)
-        return require_finite(scores)
+        if not self.similarity or (shares := self.view_shares) is None:
+            return [require_finite(scores)]
+        canonical = self.built_in.canonical
+        both_views = np.minimum.outer(shares, shares[canonical.templates.views])
+        share = best_per_person(both_views, canonical.owners)[views]
+        # That share is against the built-in model alone, without the gallery's own vote.
+        share /= share + weight * (1 - share)
+        return [require_finite(scores + share * (self.similarity.scores(blocks) - scores)), scores]
+
+    def scores(self, blocks: Blocks) -> Floats:
+        """Similarities of about -1 to 1, as (probes, people)."""
+        return self.opinions(blocks)[0]
 
     def classifier_scores(self, blocks: Blocks) -> dict[str, Floats]:
         similarities = self.scores(blocks)
