@@ -55,7 +55,9 @@ def _connected(path: Path) -> Iterator[sqlite3.Connection]:
     if not path.is_file():
         raise GaitError(f"there is no gallery at {path}; make one with gaitid enroll")
     try:
-        with closing(sqlite3.connect(path, _POLL_SECONDS, isolation_level=None)) as connection:
+        with closing(
+            sqlite3.connect(path, timeout=_POLL_SECONDS, isolation_level=None)
+        ) as connection:
             for setting in _SETTINGS:
                 connection.execute(f"PRAGMA {setting}")
             yield connection

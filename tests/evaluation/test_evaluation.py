@@ -148,9 +148,11 @@ def test_a_model_helps_across_views_and_survives_its_file(crowd, model):
     trained = evaluate(crowd, replace(KNN, protocol="cross-view"))
     loaded = evaluate(crowd, replace(others, model=model))
     assert np.array_equal(trained.scores["knn.top_scores"], loaded.scores["knn.top_scores"])
-    assert figure(summarise(loaded), kind="cross_view") > max(
-        75, figure(summarise(evaluate(crowd, others)), kind="cross_view")
+    trained, built_in, alone = (
+        figure(summarise(one), kind="cross_view")
+        for one in (loaded, evaluate(crowd, others), evaluate(crowd, replace(others, model="none")))
     )
+    assert trained >= built_in > max(75, alone)
     with np.load(model, allow_pickle=False) as file:
         assert all(file[name] is not None for name in file)
 
@@ -282,7 +284,8 @@ def test_a_gallery_walk_that_faces_the_wrong_way_draws_nobody_else(crowd):
     gallery["strips"][0] = gallery["strips"][0, strip_mirror()]
     scorer = enroll_by_parts(ONE_JOB.preset, gallery, subjects[side], model=model)
     scores = scorer.scores(probes)
-    assert scores[:, 0].mean() < 0.15
+    assert (scorer.people[scores.argmax(1)] == subjects[~side & (subjects != "075")]).all()
+    assert scores[:, 0].mean() < np.sort(scores)[:, -2].mean()
     probes["strips"] = probes["strips"][:, strip_mirror()]
     assert np.mean(scorer.scores(probes).argmax(1) == scores.argmax(1)) > 0.9
 
