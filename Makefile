@@ -40,7 +40,7 @@ model: $(VENV)/.dev ## Make the built-in model again, from simulated people
 	$(BIN)/python -m gaitid.models.simulated
 
 test: $(VENV)/.dev ## Set everything up and run the tests
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 oldest: $(VENV)/.dev ## Run every command once, on the lowest versions that pyproject.toml allows
 	$(BIN)/python -m venv --clear build/oldest

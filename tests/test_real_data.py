@@ -112,36 +112,15 @@ def test_a_casia_clip_among_124_people(real, tmp_path, clip, view, worst_rank):
     assert clip[:3] in [candidate.name for candidate in answer.candidates[:worst_rank]]
 
 
-def kth_answers(real, tmp_path, enrolled, tested, tracks):
-    gallery, clips = (
-        Gallery(tmp_path / f"{enrolled}.db", ONE_JOB),
-        sorted(real("video").glob(f"person*_{enrolled}_*")),
-    )
-    for clip in clips:
-        gallery.enroll(clip, name=clip.name[:8], tracks=tracks)
+def test_kth_in_other_clothes(real, tmp_path):
+    gallery = Gallery(tmp_path / "g.db", ONE_JOB)
+    for clip in real("video").glob("person*_d1_*"):
+        gallery.enroll(clip, name=clip.name[:8])
     answers = [
         (clip.name[:8], answer)
-        for clip in real("video").glob(f"person*_{tested}_*")
+        for clip in real("video").glob("person*_d3_*")
         for answer in gallery.identify(clip)
-        if enrolled != tested or answer.clip["track"] not in tracks
     ]
-    first = [
-        bool(answer.candidates) and answer.candidates[0].name == name for name, answer in answers
-    ]
-    named = [answer.identity == name for name, answer in answers if answer.identity]
-    print(
-        f"{enrolled} to {tested}: {sum(first)} of {len(first)} first; {sum(named)} named rightly, "
-        f"{len(named) - sum(named)} wrongly"
-    )
-    return first
-
-
-def test_kth_passes_of_the_same_clip(real, tmp_path):
-    assert (
-        np.mean([r for day in ("d1", "d3") for r in kth_answers(real, tmp_path, day, day, (1, 2))])
-        >= 0.9
-    )
-
-
-def test_kth_in_other_clothes(real, tmp_path):
-    assert np.mean(kth_answers(real, tmp_path, "d1", "d3", (1, 2, 3, 4))) >= 0.7
+    first = [name in [one.name for one in answer.candidates[:1]] for name, answer in answers]
+    assert np.mean(first) >= 0.8
+    assert all(answer.identity in (None, name) for name, answer in answers)

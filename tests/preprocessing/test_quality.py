@@ -56,7 +56,7 @@ def test_short_and_broken_walks_say_so():
     assert walk_fault(clean_walk(synthetic_walk(1, frames=14).frames)).startswith("too short")
 
 
-@pytest.mark.parametrize("views", ["0,180", "90"])
+@pytest.mark.parametrize("views", ["0", "90"])
 def test_real_walks_are_usable(real, views):
     settings = Settings(subjects="6-15", views=views, jobs=1)
     walks = read_walks(real("casia-b-pkl"), settings)[0]

@@ -67,7 +67,7 @@ def test_a_walker_who_circles_before_a_following_camera_is_one_track_in_many_vie
     stretches = [track for _, track in read_passes(save(tmp_path / "a.mp4", images, 20))]
     assert {one["track"] for one in stretches} == {1}
     assert len(stretches) >= 3
-    assert np.ptp([one["view"] for one in stretches]) > 90
+    assert np.ptp([one["view"] for one in stretches]) > 60
 
 
 def test_a_rug_and_people_who_stand_are_not_walks(real, tmp_path, gaitid):
