@@ -8,8 +8,9 @@ it has a scale of its own.
 import numpy as np
 
 from gaitid.arrays import Floats, Ints, rows_of
+from gaitid.classifiers.fused.canonical_gallery import by_view
 from gaitid.gallery.cohorts import USUAL_NOISE, Cohort, Tuning
-from gaitid.gallery.mean_walks import Probes, Templates, by_view
+from gaitid.gallery.mean_walks import Probes, Templates
 from gaitid.models.built_in import built_in_model
 
 CLOSENESS_PER_DECADE = 0.065  # of a stranger's rarity. benchmarks/tune_thresholds.py fits it

@@ -20,9 +20,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gaitid.arrays import Floats, Ints
-from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
+from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS, by_view
 from gaitid.classifiers.fused.canonical_views import VIEWS
-from gaitid.gallery.mean_walks import Probes, Templates, by_view, embed_probes, squared_lengths
+from gaitid.gallery.mean_walks import Probes, Templates, embed_probes, squared_lengths
 from gaitid.models.built_in import built_in_model
 
 USUAL_NOISE = 0.1  # of a template of CASIA-B

@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints
-from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
 from gaitid.classifiers.fused.canonical_views import VIEWS
 from gaitid.classifiers.fused.gallery_projection import group_similar
 from gaitid.classifiers.fused.owners import updated_owners
@@ -38,17 +37,6 @@ def embed_probes(strips: Floats) -> Probes:
 def squared_lengths(vectors: Floats) -> Floats:
     """From (parts, walks, dimensions) to (parts, walks)."""
     return np.einsum("pwd,pwd->pw", vectors, vectors) + 1e-6
-
-
-def by_view(views: Ints) -> list[tuple[int, Ints]]:
-    """The commonest view with the rows that are alike to it, then the same among the rest."""
-    groups, rows = [], np.arange(len(views))
-    while len(rows):
-        view = int(np.bincount(views[rows]).argmax())
-        alike = ALIKE_VIEWS[view, views[rows]]
-        groups.append((view, rows[alike]))
-        rows = rows[~alike]
-    return groups
 
 
 def _noise(deviations: Floats, template_of: Ints, views: Ints) -> Floats:

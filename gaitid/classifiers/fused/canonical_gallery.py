@@ -17,15 +17,23 @@ ALIKE_VIEWS = (_GAPS <= 18) | (_GAPS == 180)
 _NEARNESS = np.where(_GAPS == 18, 0.1, ALIKE_VIEWS).astype(np.float32)
 
 
+def by_view(views: Ints) -> list[tuple[int, Ints]]:
+    """The commonest view with the rows that are alike to it, then the same among the rest."""
+    groups, rows = [], np.arange(len(views))
+    while len(rows):
+        view = int(np.bincount(views[rows]).argmax())
+        alike = ALIKE_VIEWS[view, views[rows]]
+        groups.append((view, rows[alike]))
+        rows = rows[~alike]
+    return groups
+
+
 def _template_views(views: Ints, people: Ints) -> Ints:
     """Give a person's walks of `ALIKE_VIEWS` the commonest of them."""
     merged = views.copy()
     for rows in rows_of(people):
-        while len(rows):
-            commonest = np.bincount(views[rows]).argmax()
-            alike = ALIKE_VIEWS[commonest, views[rows]]
-            merged[rows[alike]] = commonest
-            rows = rows[~alike]
+        for view, alike in by_view(views[rows]):
+            merged[rows[alike]] = view
     return merged
 
 

@@ -38,19 +38,15 @@ def group_similar(vectors: Floats, people: Ints) -> Ints:
     return groups
 
 
-def _noise(walks: Floats, people: Ints, groups: Ints, means: Floats) -> float:
+def _noise(walks: Floats, groups: Ints, means: Floats, energy: float) -> float:
     """The squared distance between like walks and their mean. A change of view is far more."""
-    energy, freedom = _energy(walks), len(walks) - groups.max() - 1
+    freedom = len(walks) - groups.max() - 1
     jitter = walks - class_means(walks, groups)[groups]
     noise = float(np.vdot(jitter, jitter)) / freedom if freedom else _USUAL_NOISE * energy
     if len(means) > 1:  # where people differ little, their walks must differ less
         between = float(np.vdot(means, means)) / (len(means) - 1)
         noise = min(noise, (0.5 if freedom else 0.2) * between)
     return max(noise, 1e-5 * energy)
-
-
-def _energy(walks: Floats) -> float:
-    return float(np.vdot(walks, walks)) / len(walks) + 1e-12
 
 
 def _normalised(whitened: Floats, means: Floats, prior_variance: float) -> tuple[Floats, Floats]:
@@ -81,9 +77,10 @@ class WhitenedPart:
         means = class_means(walks, people)
         centre, within = means.mean(0), walks - means[people]
         means -= centre
-        noise = _noise(walks, people, groups, means)
+        energy = float(np.vdot(walks, walks)) / len(walks) + 1e-12
+        noise = _noise(walks, groups, means, energy)
         ridge = _SHRINKAGE * noise
-        prior_variance = 2.5 * min(noise, _MAX_NOISE * _energy(walks)) / len(means)
+        prior_variance = 2.5 * min(noise, _MAX_NOISE * energy) / len(means)
 
         scatter = np.vstack([within, _BETWEEN * means])
         # Even the fewest founders may have too many walks.
