@@ -21,7 +21,7 @@ GEI = replace(ONE_JOB, method="gei", subjects="1", views="90")
 
 
 @pytest.fixture
-def cleanups(monkeypatch):
+def cleanups(monkeypatch, cache):
     """Counts the walks that are really cleaned."""
     calls, clean = [], stages.clean_masks
     monkeypatch.setattr(
@@ -148,7 +148,7 @@ def test_a_faulty_settings_file_is_refused(walkers, tmp_path, gaitid, text, caus
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs the time of a file's last change")
-def test_unchanged_frames_are_not_read_again(tmp_path, monkeypatch):
+def test_unchanged_frames_are_not_read_again(tmp_path, monkeypatch, cache):
     monkeypatch.setattr(reading, "_SETTLING_NS", 0)
     walk = save_walk(tmp_path / "walk", frames_of())
     first = extract(walk, Settings(method="gei")).matrix
@@ -250,7 +250,7 @@ def test_spawned_workers_give_the_same_features_from_a_script_with_no_main_guard
     assert np.array_equal(np.load(tmp_path / "f.npy"), extract(walkers, ONE_JOB).matrix)
 
 
-def test_a_cluster_gives_the_same_features_though_a_worker_is_lost(crowd):
+def test_a_cluster_takes_a_relative_path_and_survives_a_lost_worker(crowd, monkeypatch):
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
@@ -262,11 +262,11 @@ def test_a_cluster_gives_the_same_features_though_a_worker_is_lost(crowd):
                 lost.append(cluster.workers[0].pid)
                 os.kill(lost[0], 9)
 
-        remote = extract(
-            crowd, Settings(scheduler=cluster.scheduler_address, no_cache=True), lose_a_worker
-        )
+        monkeypatch.chdir(crowd.parent)  # the workers stay where they were started
+        settings = Settings(views="90", scheduler=cluster.scheduler_address, no_cache=True)
+        remote = extract(crowd.name, settings, lose_a_worker)
     assert lost
-    assert np.array_equal(remote.matrix, extract(crowd, ONE_JOB).matrix)
+    assert np.array_equal(remote.matrix, extract(crowd, replace(ONE_JOB, views="90")).matrix)
 
 
 def test_help_imports_nothing_heavy():

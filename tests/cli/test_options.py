@@ -7,8 +7,10 @@ import sys
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
+from helpers import ONE_JOB, frames_of
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from gaitid import Gallery
 from gaitid.threads import run_in_threads, using_cores
@@ -39,12 +41,23 @@ def test_a_settings_files_keys_act_or_are_refused(crowd, tmp_path, gaitid):
     assert "does not take" in gaitid("enroll", gallery, crowd, "--config", config, status=2)
 
 
-def test_one_job_fits_on_one_core():
-    def cores(_):
-        return threading.get_ident(), max(pool["num_threads"] for pool in threadpool_info())
+def cores(*_):
+    return threading.get_ident(), max(pool["num_threads"] for pool in threadpool_info())
 
+
+def test_one_job_starts_no_thread():
     with using_cores(1):
         assert set(run_in_threads(cores, range(50))) == {(threading.get_ident(), 1)}
+
+
+def test_one_job_fits_a_gallery_on_one_core(tmp_path, monkeypatch):
+    seen, eigh = set(), np.linalg.eigh
+    monkeypatch.setattr(np.linalg, "eigh", lambda matrix: seen.add(cores()) or eigh(matrix))
+    with threadpool_limits(2):
+        gallery = Gallery(tmp_path / "g.db", ONE_JOB)
+        gallery.enroll(frames_of(1, 0), frames_of(1, 1), name="alice")
+        gallery.identify(frames_of(1, 5))
+    assert seen == {(threading.get_ident(), 1)}
 
 
 @pytest.mark.skipif(os.name != "posix" or not shutil.which("make"), reason="needs make")

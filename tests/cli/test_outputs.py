@@ -96,7 +96,7 @@ def test_the_next_run_removes_what_a_killed_one_left(data, tmp_path, gaitid, cac
     writer = (
         "import sys, pathlib, gaitid.storage as s\n"
         "open_ = [s.replacing(pathlib.Path(p)) for p in sys.argv[1:]]\n"
-        "[one.__enter__() for one in open_]; print(flush=True); input()"
+        "[one.__enter__().touch() for one in open_]; print(flush=True); input()"
     )
 
     def left_after_runs():

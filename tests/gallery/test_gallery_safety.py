@@ -4,12 +4,14 @@ import csv
 import io
 import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from helpers import ONE_JOB, frames_of, save_people, save_stack
@@ -17,7 +19,7 @@ from helpers import ONE_JOB, frames_of, save_people, save_stack
 from gaitid import GaitError, Gallery, Model, clean_walk, extract, train
 from gaitid.gallery import connection, contents
 from gaitid.packing import pack, unpack
-from gaitid.pipeline import erasure, stages
+from gaitid.pipeline import stages
 
 SECTOR = 512
 
@@ -152,6 +154,30 @@ def test_a_locked_gallery_says_so_and_waits_in_short_steps(path, monkeypatch, ca
     assert "waiting" in caplog.text
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs Unix signals")
+def test_ctrl_c_ends_the_wait_for_a_locked_gallery(path):
+    command = [sys.executable, "-m", "gaitid", "gallery", "list", path]
+    with closing(sqlite3.connect(path)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        with subprocess.Popen(
+            command,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as in a terminal
+        ) as waiting:
+            assert "waiting" in waiting.stderr.readline()
+            waiting.send_signal(signal.SIGINT)
+            assert waiting.wait() == 130
+
+
+def test_a_still_pose_is_unusable(path):
+    pose, square = frames_of()[10], np.ones((3, 3), np.uint8)
+    coins = np.random.default_rng(0).random((40, *pose.shape)) < 0.5
+    flickering = np.where(coins, cv2.erode(pose, square), cv2.dilate(pose, square))
+    (answer,) = Gallery(path).identify(flickering)
+    assert (answer.status, str(answer.reason)[:12]) == ("unusable", "nobody walks")
+
+
 def test_forget_takes_only_that_persons_cache_entries(path, tmp_path, cache, monkeypatch):
     data = save_people(tmp_path / "data", (1, 2))
     network = cache / "gaitid-networks/one"
@@ -172,14 +198,14 @@ def test_forget_takes_only_that_persons_cache_entries(path, tmp_path, cache, mon
     assert network.exists()
 
 
-def test_a_read_only_cache_keeps_nobody_enrolled(path, tmp_path, gaitid, monkeypatch):
+def test_a_read_only_cache_keeps_nobody_enrolled(path, tmp_path, gaitid, monkeypatch, cache):
     extract(save_stack(tmp_path / "w.npz", frames_of(1, 0)), ONE_JOB)
 
-    def refuse(path):
+    def refuse(*_, **__):
         raise PermissionError
 
     with monkeypatch.context() as patch:
-        patch.setattr(erasure.os, "unlink", refuse)
+        patch.setattr(os, "unlink", refuse)
         assert "cannot be deleted" in gaitid("gallery", "forget", path, "alice", status=2)
     assert not Gallery(path).walks("alice")
 

@@ -44,7 +44,7 @@ def shorten(patch, passes):
 
 
 @pytest.fixture(autouse=True)
-def short(monkeypatch):
+def short(monkeypatch, cache):
     shorten(monkeypatch, 8)
 
 
