@@ -21,7 +21,8 @@ from gaitid.preprocessing.quality import MIN_FRAMES
 VIEWS = [f"{view:03d}" for view in range(0, 181, 18)]
 THREE_VIEWS = VIEWS[::5]
 SPOILED_VIEWS, SPOILED_TAKES = ("000", "090"), ("nm-01", "nm-02", "nm-05", "nm-06", "cl-01")
-STRANGER_WALKS, PROBES = 60, 90  # at most, for one gallery
+STRANGER_WALKS, PROBES = 40, 60  # at most, for one gallery
+POOLED_STRANGERS, POOLED_WALKS = 4, 12
 _SYNTHETIC_PEOPLE = 40
 CONDITIONS = ("nm", "bg", "cl")
 
@@ -52,6 +53,7 @@ class Trial(NamedTuple):
     names: Names
     strangers: Ints
     probes: Ints
+    pooled: list[Ints]  # a few strangers, each with many walks
 
 
 def _measured(data: Path, settings: Settings, label: Callable) -> Iterator[tuple[Label, Blocks]]:
@@ -146,10 +148,16 @@ class Drawer:
         probed: Sequence[str] | None = None,
         walks: int = 4,
         wrong_walks: bool = False,
+        outfit: str | None = None,
     ) -> Trial:
-        """`people` gives each one's cameras. By default, the first one's are probed."""
+        """`people` gives each one's cameras. By default, the first one's are probed.
+
+        With an `outfit`, the first one is enrolled in that condition, and all strangers wear it.
+        """
         pool, probed = self.pool, probed or people[0]
         enrolled, names, used = [], [], []
+        seen = np.isin(pool.camera, probed)
+        dressed = seen & (pool.condition == outfit)
 
         def someone(cameras: Sequence[str]) -> str:
             seen = np.unique(pool.person[(pool.camera == cameras[0]) & self.may_enroll])
@@ -159,21 +167,27 @@ class Drawer:
         for cameras in people:
             person = someone(cameras)
             rows = self._walks_of(person, cameras, walks)
+            if outfit and not names:
+                rows = np.flatnonzero(dressed & (pool.person == person) & (pool.take == 1))
             if wrong_walks:
                 rows = np.append(rows, self._walks_of(someone(cameras), cameras, 1))
             enrolled += rows.tolist()
             names += [person] * len(rows)
-        seen = np.isin(pool.camera, probed)
-        strangers = np.flatnonzero(seen & ~np.isin(pool.person, used))
+        strangers = np.flatnonzero((dressed if outfit else seen) & ~np.isin(pool.person, used))
         # Normal walks are the likeliest to be named, so a third of them would flatter the rate.
         strangers = strangers[(pool.condition[strangers] == "nm") | (pool.take[strangers] == 1)]
         expected = [n for n, r in zip(names, enrolled, strict=True) if seen[r]] or names
         probes = np.flatnonzero(seen & np.isin(pool.person, expected) & ~self.may_enroll)
+        probes = np.setdiff1d(probes, enrolled)
         return Trial(
             np.array(enrolled, int),
             np.array(names),
             self.rng.permutation(strangers)[:STRANGER_WALKS],
             self.rng.permutation(probes)[:PROBES],
+            [
+                self.rng.permutation(strangers[pool.person[strangers] == person])[:POOLED_WALKS]
+                for person in self.pick(np.unique(pool.person[strangers]), POOLED_STRANGERS)
+            ],
         )
 
     def kinds(self) -> dict[str, Callable[[], Trial]]:
@@ -225,10 +239,16 @@ class Drawer:
         )
         for name in SPOILERS:
             kinds[f"1 {name}"] = lambda m=name: draw([[f"{pick(SPOILED_VIEWS)[0]} {m}"]])
+            kinds[f"1 {name}, 2 clean"] = lambda m=name: draw([[f"090 {m}"]] + [side] * 2)
             for view in SPOILED_VIEWS:
                 kinds[f"1 {name}, 11 clean, at {view}"] = lambda m=name, v=view: draw(
                     [[f"{v} {m}"]] + [[v]] * 11, walks=2
                 )
+        for outfit, name in (("bg", "with a bag"), ("cl", "in a coat")):
+            kinds[f"1 {name}, 11 without"] = lambda o=outfit: draw([pick(VIEWS)] * 12, outfit=o)
+        for name in ("noisy", "smooth"):
+            kinds[f"3 {name}, 9 clean"] = lambda m=name: draw([[f"090 {m}"]] * 3 + [side] * 9)
+        kinds["6 smooth, 6 clean"] = lambda: draw([["090 smooth"]] * 6 + [side] * 6, walks=2)
         kinds["12 spoiled alike"] = lambda: draw([pick(spoiled)] * 12)
         kinds["3, each with one wrong walk of three"] = lambda: draw(
             [pick(VIEWS)] * 3, walks=2, wrong_walks=True

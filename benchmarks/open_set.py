@@ -34,10 +34,8 @@ def margins(pool: Pool, trials: list[Trial], model: tuple) -> dict[str, np.ndarr
             else:
                 right = judge.people[people[0]] == pool.person[row]
                 found[pool.condition[row]].append(scores[0] - level if right else -np.inf)
-        strangers = pool.person[trial.strangers]
-        for stranger in np.unique(strangers):
-            if len(places := np.flatnonzero(strangers == stranger)) > 1:
-                found["pooled"].append(judge.verdict(assessment.take(places))[1][0] - level)
+        for rows in trial.pooled:
+            found["pooled"].append(judge.verdict(judge.assess(pool.rows(rows)))[1][0] - level)
     return {name: np.array(values) for name, values in found.items()}
 
 

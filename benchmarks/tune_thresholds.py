@@ -2,137 +2,181 @@
 
     python benchmarks/tune_thresholds.py CASIA_B
 
-It prints the constants of all_round.py, cohorts.py and decision.py, in gaitid/gallery. The search
-starts from the shipped values, so run it again until they stay.
+It prints the constants of all_round.py, evidence.py and decision.py, in gaitid/gallery. The search
+starts from the shipped values.
 """
 
 import sys
-import tempfile
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from galleries import CONDITIONS, VIEWS, Drawer, Pool, Trial, default_model, fit_judge, load_pool
+from galleries import VIEWS, Drawer, Pool, Trial, default_model, fit_judge, load_pool
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from gaitid import Settings, train
-from gaitid.arrays import Floats, Ints, Names
+from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
-from gaitid.gallery import decision
 from gaitid.gallery.all_round import all_round_closeness, all_round_cohort
-from gaitid.gallery.cohorts import TUNING, Cohort, Tuning
+from gaitid.gallery.decision import TAILS, Tails, pooled_evidence, score_of, threshold
+from gaitid.gallery.evidence import TUNING, Comparison, Tuning, closeness, standing_out
 from gaitid.gallery.mean_walks import Templates, embed_probes
 
 STRANGER_WALKS = 1000
-# The worst kinds of gallery may name this many strangers at the default rate. The rest name fewer.
-WORST_RATE, WORST_KINDS = 0.016, 3
+# For each rate that is asked: the most that any kind of gallery may name, and the cost of more.
+LIMITS = {0.001: (0.002, 1.0), 0.01: (0.014, 1.5), 0.05: (0.07, 0.3)}
 # How much it matters that the enrolled are named, in each kind of gallery and condition.
 KIND_WEIGHTS = {
-    "25 in one view": 4,
-    "12 in three views": 2,
-    "5 to 20 smooth, probed with other masks": 2,
-    "5 to 20 coarse, probed with other masks": 2,
+    "1 in one view": 3,
+    "12 in one view": 3,
+    "25 in one view": 8,
+    "12 in three views": 4,
+    "25 in three views, a model of 34": 8,
+    "5 to 20 smooth, probed with other masks": 4,
+    "5 to 20 coarse, probed with other masks": 4,
 }
 CONDITION_WEIGHTS = {"nm": 3, "bg": 1.5, "cl": 1}
+TRAINING_PEOPLE = (0, 6, 34)
+WITH_MODELS = (
+    "3 in one view",
+    "25 in one view",
+    "25 in three views",
+    "1 noisy, 11 clean, at 000",
+    "1 smooth, 11 clean, at 090",
+    "12 in one view, probed from others",
+)
 # The kinds that set each correlation, and the rate that pooling may reach in any of them.
-POOLED_KINDS = (("in one view", "1 smooth, ", "of synthetic"), ("in three views", "in any views"))
-POOLED_RATE = 0.007
-WITH_OTHER_MODELS = ("3 in one view", "25 in one view", "1 smooth, 11 clean, at 090")
+POOLED_KINDS = (
+    ("1 in one view", "12 in one view", "1 smooth, 11 clean, at 090", "5 of synthetic 090"),
+    ("1 in three views", "12 in three views", "2 to 19, in any views", "5 in all views"),
+)
+POOLED_RATE = 0.01
+LEAST_CORRELATION = 0.4  # the stretches of one clip share more than CASIA-B's views do
+_EASING = 0.0005  # rounds the corner at each limit, on which the search would stall
 
 
 class Record(NamedTuple):
-    """One gallery's walks, strangers first, as far as they do not depend on the constants."""
+    """Walks against the templates of whoever ranks first, without what depends on the constants."""
 
-    cohorts: list[tuple[Cohort, Floats]]  # each with its cosines
-    opinions: list[Floats]
-    views: Ints
-    strangers: Names
-    truth: Ints
-    conditions: Names
+    pairs: Comparison  # in one flat row
+    templates: Ints  # for each walk, how many of the pairs are its own
+    people: Ints  # in each walk's gallery
+    stranger: Bools
+    right: Bools
+    condition: Names
 
-    @property
-    def similarities(self) -> Floats:
-        return self.opinions[0]
+    @classmethod
+    def joined(cls, records: list["Record"]) -> "Record":
+        pairs, *columns = zip(*records, strict=True)
+        pairs = Comparison(*map(np.concatenate, zip(*pairs, strict=True)))
+        return cls(pairs, *map(np.concatenate, columns))
 
-    def evidence(self, tuning: Tuning) -> Floats:
-        result = np.full(self.similarities.shape[::-1], -np.inf)
-        for cohort, cosines in self.cohorts:
-            by_template = np.max(
-                [cohort.evidence(cosines, one, tuning) for one in self.opinions], 0
-            )
-            np.maximum.at(result, cohort.owners, by_template.T)
-        # Less what the threshold adds for the gallery's size.
-        return result.T - decision.DEVIATIONS_PER_DECADE * np.log10(len(result))
+    def scores(self, tuning: Tuning, tails: Tails) -> Floats:
+        """Less what the threshold adds for the gallery's size."""
+        starts = self.templates.cumsum() - self.templates
+        kinds = (kind(self.pairs, tuning) for kind in (closeness, standing_out))
+        best = (np.maximum.reduceat(values, starts).astype(float) for values in kinds)
+        return score_of(*best, tails) - np.log10(self.people)
 
 
 def record(pool: Pool, trial: Trial, model: tuple) -> Record:
-    judge, blocks = fit_judge(pool, trial, model), pool.rows(np.r_[trial.strangers, trial.probes])
-    probes = embed_probes(blocks["strips"])
+    judge, rows = fit_judge(pool, trial, model), np.r_[trial.strangers, trial.probes]
+    blocks = pool.rows(rows)
+    similarities, trained = judge.scorer.opinions(blocks)
+    first, probes = similarities.argmax(1), embed_probes(blocks["strips"])
+    pieces, walks = [], []
+    for cohort in judge.cohorts:
+        pairs, chosen = cohort.compare(probes, trained), first[:, None] == cohort.owners
+        shapes = [pairs.cosines.shape] * 2 + [chosen.shape] * (len(pairs) - 2)
+        pieces.append([np.broadcast_to(*both)[chosen] for both in zip(pairs, shapes, strict=True)])
+        walks.append(np.nonzero(chosen)[0])
+    order = np.argsort(np.concatenate(walks), kind="stable")
     return Record(
-        [(cohort, cohort.cosines(probes)) for cohort in judge.cohorts],
-        judge.scorer.opinions(blocks),
-        probes.views,
-        pool.person[trial.strangers],
-        np.searchsorted(judge.people, pool.person[trial.probes]),
-        pool.condition[trial.probes],
+        Comparison(*(np.concatenate(column)[order] for column in zip(*pieces, strict=True))),
+        np.bincount(np.concatenate(walks)),
+        np.full(len(first), len(judge.people)),
+        np.arange(len(first)) < len(trial.strangers),
+        judge.people[first] == pool.person[rows],
+        pool.condition[rows],
     )
 
 
-def outcomes(records: list[Record], tuning: Tuning) -> tuple[Floats, Floats, Names]:
-    """The evidence of strangers and of the enrolled who rank first, and the latter's conditions."""
-    strangers, enrolled = [], []
-    for one in records:
-        first, count = one.similarities.argmax(1), len(one.strangers)
-        best = one.evidence(tuning)[np.arange(len(first)), first]
-        strangers.append(best[:count])
-        enrolled.append(np.where(first[count:] == one.truth, best[count:], -np.inf))
-    conditions = [one.conditions for one in records]
-    return np.concatenate(strangers), np.concatenate(enrolled), np.concatenate(conditions)
+def record_kinds(data: Path, pool: Pool) -> dict[str, Record]:
+    """Every kind with the built-in model, and some with a small and a large trained one."""
+    kinds = {}
+    for trained in TRAINING_PEOPLE:
+        model = default_model()
+        if trained:
+            model = train(data, Settings(subjects=f"1-{trained}")), model[1]
+        untrained = np.where(pool.person > f"{trained:03d}", pool.camera, "")
+        drawer = Drawer(replace(pool, camera=untrained) if trained else pool)
+        for name, kind in drawer.kinds().items():
+            if not trained or name in WITH_MODELS:
+                trials = drawer.trials(kind, STRANGER_WALKS)
+                name += f", a model of {trained}" if trained else ""
+                kinds[name] = Record.joined([record(pool, trial, model) for trial in trials])
+    return kinds
 
 
-def level_for_worst(results: list[tuple], rate: float) -> float:
-    levels = sorted(np.quantile(strangers, 1 - rate) for strangers, *_ in results)
-    return float(np.mean(levels[-WORST_KINDS:]))
+def search(kinds: dict[str, Record]) -> tuple[Tuning, Tails]:
+    """Name the most of the enrolled, within the limits on strangers. Both counts are smoothed."""
+    everyone = Record.joined(list(kinds.values()))
+    kind = np.repeat(np.arange(len(kinds)), [len(one.right) for one in kinds.values()])
+    worth = np.zeros(len(kind))
+    for number, name in enumerate(kinds):
+        for condition, weight in CONDITION_WEIGHTS.items():
+            rows = (kind == number) & ~everyone.stranger & (everyone.condition == condition)
+            worth[rows] = weight * KIND_WEIGHTS.get(name, 1) / max(rows.sum(), 1)
+    worth *= everyone.right / worth.sum()
+    stranger_kind = kind[everyone.stranger]
+
+    def constants(logs: Floats) -> tuple[Tuning, Tails]:
+        values = (np.exp(logs) * [*TUNING, *TAILS]).tolist()
+        return Tuning(*values[: len(TUNING)]), Tails(*values[len(TUNING) :])
+
+    def loss(logs: Floats) -> float:
+        scores = everyone.scores(*constants(logs))
+        total = -worth @ expit((scores - threshold(1, 0.01)) / 0.15)
+        for rate, (limit, cost) in LIMITS.items():
+            named = expit((scores[everyone.stranger] - threshold(1, rate)) / 0.08)
+            shares = np.bincount(stranger_kind, named) / np.bincount(stranger_kind)
+            total += cost * _EASING * np.logaddexp(0, (shares - limit) / _EASING).sum()
+        return total + 0.01 * logs @ logs  # what matters little stays as it is
+
+    start, options = np.zeros(len(TUNING) + len(TAILS)), {"eps": 1e-3, "maxiter": 40}
+    bounds = [(-0.7, 0.7)] * len(start)
+    return constants(minimize(loss, start, method="L-BFGS-B", bounds=bounds, options=options).x)
 
 
-def merit(kinds: dict[str, list[Record]], tuning: Tuning) -> float:
-    """The share of the enrolled who are named, smoothed, at the level that the worst kinds need."""
-    results = [outcomes(records, tuning) for records in kinds.values()]
-    level, shares, weights = level_for_worst(results, WORST_RATE), [], []
-    for name, (_, enrolled, conditions) in zip(kinds, results, strict=True):
-        for condition in set(conditions.tolist()) & set(CONDITIONS):
-            shares.append(expit((enrolled[conditions == condition] - level) / 0.3).mean())
-            weights.append((5 * KIND_WEIGHTS.get(name, 0) + 1) * CONDITION_WEIGHTS[condition])
-    return float(np.average(shares, weights=weights))
+def pooling_correlations(pool: Pool) -> list[float]:
+    """The least at which a stranger's walks, pooled, are named as seldom as single ones."""
+    drawer, correlations = Drawer(pool), [1.0, 1.0]
 
+    def strangers(name: str) -> list[tuple]:
+        found = []
+        for trial in drawer.trials(drawer.kinds()[name], 2 * STRANGER_WALKS):
+            judge = fit_judge(pool, trial, default_model())
+            for walks in (judge.assess(pool.rows(rows)) for rows in trial.pooled):
+                evidence = walks.evidence[..., walks.similarities.mean(0).argmax()]
+                alike = ALIKE_VIEWS[np.ix_(walks.views, walks.views)]
+                found.append((evidence, alike, threshold(len(judge.people), 0.01)))
+        return found
 
-def search(kinds: dict[str, list[Record]]) -> Tuning:
-    """Change one constant at a time, for as long as that gains."""
-    tuning, best = TUNING, merit(kinds, TUNING)
-    for name in Tuning._fields:
-        for factor in (1.15, 0.87):
-            while True:
-                tried = tuning._replace(**{name: round(getattr(tuning, name) * factor, 3)})
-                if (reached := merit(kinds, tried)) < best + 0.002:
-                    break
-                tuning, best = tried, reached
-    return tuning
+    def named(found: list[tuple]) -> float:
+        pooled = np.array([pooled_evidence(*one[:2], *correlations) for one in found])
+        return float(np.mean(score_of(*pooled.T) >= [one[2] for one in found]))
 
-
-def pooled_rate(records: list[Record], tuning: Tuning, level: float, *correlations: float) -> float:
-    """How often a stranger is named when all their walks are pooled."""
-    named = []
-    for one in records:
-        size = decision.DEVIATIONS_PER_DECADE * np.log10(one.similarities.shape[1])
-        evidence = one.evidence(tuning) + size
-        for stranger in np.unique(one.strangers):
-            rows = np.flatnonzero(one.strangers == stranger)
-            if len(rows) > 1:
-                alike = ALIKE_VIEWS[np.ix_(one.views[rows], one.views[rows])]
-                pooled = decision.pooled_evidence(evidence[rows], alike, *correlations)
-                named.append(pooled[one.similarities[rows].mean(0).argmax()] - size > level)
-    return float(np.mean(named))
+    for place, names in enumerate(POOLED_KINDS):
+        groups = [strangers(name) for name in names]
+        limits = np.maximum([named(group) for group in groups], POOLED_RATE)
+        for correlation in np.arange(LEAST_CORRELATION, 1.01, 0.05).round(2).tolist():
+            correlations[place] = correlation
+            if (np.array([named(group) for group in groups]) <= limits).all():
+                break
+    return correlations
 
 
 def all_round_scale(pool: Pool) -> float:
@@ -149,51 +193,18 @@ def all_round_scale(pool: Pool) -> float:
         if cohort := all_round_cohort(Templates.fit(pool.blocks["strips"][trial.enrolled], owners)):
             strangers = (walks for name, walks in everyone.items() if name not in trial.names)
             best = np.array([all_round_closeness(cohort, *walks).max() for walks in strangers])
-            per_decade[people] += list(best / decision.threshold(people, 0.01))
+            per_decade[people] += list(best / threshold(people, 0.01))
     return max(float(np.quantile(values, 0.99)) for values in per_decade.values())
-
-
-def draw_kinds(data: Path, pool: Pool) -> dict[str, list[Record]]:
-    drawer = Drawer(pool)
-    models = {"": default_model(), ", no model": default_model(Path("none"))}
-    with tempfile.TemporaryDirectory() as folder:
-        train(data, Settings(subjects="1-6")).save(Path(folder, "six.npz"))
-        models[", a model of six people"] = default_model(Path(folder, "six.npz"))
-    return {
-        name + which: [record(pool, trial, model) for trial in drawer.trials(kind, STRANGER_WALKS)]
-        for name, kind in drawer.kinds().items()
-        for which, model in models.items()
-        if not which or name in WITH_OTHER_MODELS
-    }
 
 
 def main() -> None:
     data = Path(sys.argv[1])
     pool = load_pool(data, "7-74")
-    kinds = draw_kinds(data, pool)
-    tuning = search(kinds)
-    results = [outcomes(records, tuning) for records in kinds.values()]
-    level = level_for_worst(results, WORST_RATE)
-    strangers = np.concatenate([result[0] for result in results])
-    overall = np.mean(strangers > level)
-    lenient, strict = np.quantile(strangers, [1 - 5 * overall, 1 - overall / 10])
-    slope = (strict - lenient) / np.log10(50)
+    for fitted in search(record_kinds(data, pool)):
+        print(fitted._make(float(f"{value:.3g}") for value in fitted))
+    print("With the shipped values of those:")
+    print("SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION =", *pooling_correlations(pool))
     print(f"CLOSENESS_PER_DECADE = {all_round_scale(pool):.3f}")
-    print(tuning)
-    print(f"TAIL_START, DEVIATIONS_PER_DECADE = {level - 2 * slope:.2f}, {slope:.2f}")
-    print(f"# At the default rate, {overall:.2%} of all strangers are named.")
-
-    # The least correlations at which pooling names few strangers, or no more than before.
-    correlations = [1.0, 1.0]
-    for place, groups in enumerate(POOLED_KINDS):
-        chosen = [[one for n in kinds if words in n for one in kinds[n]] for words in groups]
-        singles = [np.mean(outcomes(records, tuning)[0] > level) for records in chosen]
-        for correlation in np.arange(0.3, 1.01, 0.05):
-            correlations[place] = correlation
-            pooled = [pooled_rate(records, tuning, level, *correlations) for records in chosen]
-            if (np.array(pooled) <= np.maximum(singles, POOLED_RATE)).all():
-                break
-    print("SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION = {:.2f}, {:.2f}".format(*correlations))
 
 
 if __name__ == "__main__":

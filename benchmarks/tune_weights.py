@@ -87,8 +87,9 @@ def trials(table: FeatureTable, tested: Bools, kind: str) -> Iterator[Trial]:
         elif kind == "with-model":
             similarity = PreparedSimilarity.from_model(trained, blocks, people)
         else:
-            similarity = CanonicalGallery.fit(built_in_model(), blocks["strips"], people)
-            probes = built_in_model().embed(probes["strips"])
+            model = built_in_model()
+            similarity = CanonicalGallery.fit(model, model.embed(blocks["strips"]), people)
+            probes = model.embed(probes["strips"])
         truth = np.searchsorted(names, subjects[chosen])
         yield Trial(similarity, probes, truth, table.labels("condition")[chosen])
 

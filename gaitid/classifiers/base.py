@@ -67,9 +67,12 @@ def validated(
     held_out = [
         (turn % folds == n) & (counts[labels] > 1) for n in range(min(folds, int(counts.max())))
     ]
-    return max(
-        choices, key=lambda c: sum((predict(c, held) == labels[held]).sum() for held in held_out)
-    )
+    errors = []
+    for choice in choices:
+        errors.append(sum((predict(choice, held) != labels[held]).sum() for held in held_out))
+        if not errors[-1]:
+            break  # no later choice can win
+    return choices[int(np.argmin(errors))]
 
 
 def typical_square(X: Floats) -> float:

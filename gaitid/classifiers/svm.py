@@ -129,9 +129,10 @@ class PairwiseSVM(ScoringClassifier):
                 warnings.filterwarnings("ignore", category=ConvergenceWarning)
                 return machine.fit(scaled[rows], labels[rows])
 
-        self.chosen_ = validated(
-            self.grid, labels, lambda c, held: fitted(c, ~held).predict(scaled[held])
-        )
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            self.chosen_ = validated(
+                self.grid, labels, lambda c, held: fitted(c, ~held).predict(scaled[held])
+            )
         self.machine_ = fitted(self.chosen_, np.ones(len(X), bool))
 
     def _scores(self, X: Floats) -> Floats:

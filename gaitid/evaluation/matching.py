@@ -123,6 +123,7 @@ class Matching:
             place = {name: n for n, name in enumerate(self.names[field])}
             self.codes[field] = np.array([place[label] for label in labels], np.int32)
         self.columns: dict[str, list[Any]] = defaultdict(list)
+        self._strangers_due = 0.0
         self.rounds = list(self._rounds())
         self._require_figures()
         views = self.codes["view"]
@@ -228,17 +229,17 @@ class Matching:
         tested = one.gallery[np.isin(subjects[one.gallery], subjects[probes])]
         probes = probes[self._counts_for_errors(probes, one.view)]
         folds = stranger_folds(subjects[tested]) if classifiers else []
-        wanted = _STRANGER_WALKS / len(self.rounds)
+        self._strangers_due += _STRANGER_WALKS / len(self.rounds)  # a fold may serve two rounds
         for fold in np.roll(np.arange(len(folds)), -turn):
             rest = np.setdiff1d(one.gallery, tested[folds[fold]])
             strangers = probes[np.isin(subjects[probes], subjects[tested[folds[fold]]])]
-            if wanted <= 0 or not len(strangers) or len(np.unique(subjects[rest])) < 2:
+            if self._strangers_due <= 0 or not len(strangers) or len(np.unique(subjects[rest])) < 2:
                 continue
             scorer = self.enroll(self.table.rows(rest), subjects[rest], classifiers)
             for rows in chunks(strangers):
                 for name, scores in scorer.classifier_scores(self.table.rows(rows)).items():
                     self.columns[f"{name}.stranger_scores"].append(scores.max(1))
-            wanted -= len(strangers)
+            self._strangers_due -= len(strangers)
 
     def _add_unusable(self) -> None:
         """A probe that cannot be used is a miss, with no candidate."""

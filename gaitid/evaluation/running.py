@@ -24,7 +24,7 @@ from gaitid.models.built_in import built_in_model
 from gaitid.models.fitting import fit_model
 from gaitid.models.model import Model, load_model
 from gaitid.models.network.checkpoints import fit_network
-from gaitid.models.scorers import built_in_part, enroll_scorer
+from gaitid.models.scorers import built_in_part, enroll_scorer, with_descriptions
 from gaitid.pipeline.batch import filtered, open_dataset
 from gaitid.pipeline.settings import Settings, Unasked
 from gaitid.pipeline.table import FeatureTable, measure_dataset
@@ -229,10 +229,13 @@ def evaluate_table(
     def enroll(blocks: Blocks, subjects: Names, classifiers: Sequence[str]) -> Scorer:
         return enroll_scorer(settings.preset, blocks, subjects, classifiers, model)
 
-    evaluation = _matched(table, plan, settings, enroll, settings.classifiers, progress)
-    built_in = built_in_part(settings.preset, model)
+    built_in, to_match = built_in_part(settings.preset, model), table
+    if built_in and (len(plan.splits) > 1 or len(set(table.labels("view"))) > 1):
+        with using_cores(settings.jobs):
+            to_match = replace(table, blocks=with_descriptions(built_in, table.blocks))
     return replace(
-        evaluation,
+        _matched(to_match, plan, settings, enroll, settings.classifiers, progress),
+        table=table,
         trained_on=model.subjects if model else [],
         built_in_model=built_in_model().name if built_in else None,
     )

@@ -104,10 +104,10 @@ def _fdei_angles(one: Measuring) -> dict[str, float]:
 # The crown alone, then overlapping pairs of bands from the head down, then the soles alone.
 _STRIP_BANDS = [(max(n - 1, 0), min(n + 1, strips.BANDS)) for n in range(strips.BANDS + 1)]
 _STRIPS_ALONE = (
-    1.2, 0.8, 0.7, 0.7, 0.7, 0.6, 0.6, 0.6, 0.7, 0.7, 0.8, 0.9, 1.2, 1.0, 2.6, 3.0, 1.2,
+    1.3, 0.8, 0.7, 0.8, 0.7, 0.7, 0.6, 0.6, 0.7, 0.8, 0.9, 0.9, 1.2, 1.0, 2.6, 2.6, 1.3,
 )  # fmt: skip
 _STRIPS_WITH_MODEL = (
-    1.1, 1.0, 0.8, 0.8, 0.7, 0.6, 0.8, 0.9, 1.1, 0.7, 0.7, 1.3, 1.6, 1.0, 0.7, 2.5, 1.9,
+    1.1, 1.0, 0.8, 0.8, 0.7, 0.6, 0.8, 0.9, 1.1, 0.7, 0.7, 1.3, 1.8, 0.9, 0.7, 2.7, 1.7,
 )  # fmt: skip
 
 
@@ -139,14 +139,14 @@ BLOCKS = {
     "size": Block(lambda one: size_features(one.walk)),
     "body": Block(
         lambda one: body_features(one.walk, one.pose),
-        weights=PartWeights([0.5], [0.5], [0.5]),
+        weights=PartWeights([0.5], [0.6], [0.6]),
         uses_skeleton=True,
         paintable=True,
     ),
     "symmetry": Block(
         lambda one: symmetry_signature(one.walk.frames[one.cycles]),
         _pixel_names,
-        weights=PartWeights([0.6], [0.6], [0.6]),
+        weights=PartWeights([0.7], [0.6], [0.6]),
         is_image=True,
         paintable=True,
     ),

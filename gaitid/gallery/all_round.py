@@ -9,7 +9,8 @@ import numpy as np
 
 from gaitid.arrays import Floats, Ints, rows_of
 from gaitid.classifiers.fused.canonical_gallery import by_view
-from gaitid.gallery.cohorts import USUAL_NOISE, Cohort, Tuning
+from gaitid.gallery.cohorts import Cohort
+from gaitid.gallery.evidence import USUAL_NOISE, Tuning, closeness
 from gaitid.gallery.mean_walks import Probes, Templates
 from gaitid.models.built_in import built_in_model
 
@@ -44,5 +45,5 @@ def all_round_cohort(templates: Templates) -> Cohort | None:
 def all_round_closeness(cohort: Cohort, vectors: Floats, views: Ints) -> Floats:
     """Of some walks' mean to each template of the cohort. The mean serves as its own mirror."""
     mean = Probes(np.array([_mean(vectors, views)] * 2), np.array([_VIEW]))
-    closeness = cohort.closeness(cohort.cosines(mean), _NEARER)[0]
-    return closeness if cohort.other_people >= _LEAST_PEERS else _CAUTION * closeness
+    caution = 1 if cohort.other_people >= _LEAST_PEERS else _CAUTION
+    return caution * closeness(cohort.compare(mean), _NEARER)[0]

@@ -6,37 +6,54 @@ rate is log10(people / rate).
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from gaitid.arrays import Bools, Floats
 
-# benchmarks/tune_thresholds.py fits these four, on CASIA-B people 001-074.
-# A stranger's evidence, in deviations, has an exponential tail: where it starts, and how far it
-# rises for each factor of ten in rarity.
-TAIL_START, DEVIATIONS_PER_DECADE = 0.43, 2.24
+
+class Tails(NamedTuple):
+    """The odds against a stranger's reaching x are (x / unit) ** power: a log-logistic law."""
+
+    closeness_unit: float = 0.116
+    closeness_power: float = 9.21
+    standing_unit: float = 1.44
+    standing_power: float = 5.07
+
+
+# benchmarks/tune_thresholds.py fits these, on CASIA-B people 001-074.
+TAILS = Tails()
 # How alike the evidence of two walks of one stranger is.
-SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION = 0.9, 0.3
+SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION = 0.9, 0.4
 
 
 def pooled_evidence(
-    deviations: Floats,
+    evidence: Floats,
     same_view: Bools,
     within: float = SAME_VIEW_CORRELATION,
     across: float = OTHER_VIEW_CORRELATION,
 ) -> Floats:
-    """Add up the walks of one person, from (walks, people) to (people,).
+    """Add up the walks of one person, from (walks, ...) to (...).
 
     This is Stouffer's sum, scaled so that a stranger's has the spread of a single walk's. One
     view seen twice adds little, since a look-alike looks alike both times.
     """
     correlations = np.where(same_view, within, across)
     np.fill_diagonal(correlations, 1)
-    return deviations.sum(0) / math.sqrt(correlations.sum())
+    return evidence.sum(0) / math.sqrt(correlations.sum())
 
 
-def score_of(deviations: Floats) -> Floats:
-    return (deviations - TAIL_START) / DEVIATIONS_PER_DECADE
+def score_of(closeness: Floats, standing_out: Floats, tails: Tails = TAILS) -> Floats:
+    """From 0 up. Either kind of evidence can carry a name."""
+    odds = (closeness.clip(0) / tails.closeness_unit) ** tails.closeness_power
+    odds += (standing_out.clip(0) / tails.standing_unit) ** tails.standing_power
+    return np.log10(1 + odds)
+
+
+def either(first: Floats, second: Floats) -> Floats:
+    """Join two scores as `score_of` joins its two kinds of evidence: their odds add up."""
+    return np.log10(10.0**first + 10.0**second - 1)
 
 
 def threshold(people: int, false_accept_rate: float) -> float:

@@ -20,7 +20,8 @@ from gaitid.gallery.all_round import (
     is_all_round,
 )
 from gaitid.gallery.cohorts import Cohort, form_cohorts
-from gaitid.gallery.decision import pooled_evidence, score_of
+from gaitid.gallery.decision import either, pooled_evidence, score_of
+from gaitid.gallery.evidence import closeness, standing_out
 from gaitid.gallery.mean_walks import Templates, embed_probes
 from gaitid.models.model import Model
 from gaitid.models.scorers import FITTED_TYPES, enroll_by_parts
@@ -31,7 +32,7 @@ class Assessment:
     """What is known of some walks, each on its own."""
 
     similarities: Floats  # (walks, people): the recogniser's, which rank people best
-    evidence: Floats  # (walks, people): in deviations above what a stranger would reach
+    evidence: Floats  # (walks, 2, people): closeness, and standing out
     views: Ints  # estimated
     vectors: Floats  # (walks, parts, components), in the built-in model
 
@@ -75,15 +76,13 @@ class Judge:
         return self.scorer.people
 
     def assess(self, blocks: Blocks) -> Assessment:
-        # A trained model ranks best, but people may stand out more without it.
-        opinions = self.scorer.opinions(blocks)
-        similarities = opinions[0]
+        similarities, trained = self.scorer.opinions(blocks)
         probes = embed_probes(blocks[str(outline_block(blocks))])
-        evidence = np.full(similarities.shape[::-1], -np.inf)
+        evidence = np.full((len(self.people), 2, len(similarities)), -np.inf)
         for cohort in self.cohorts:
-            cosines = cohort.cosines(probes)
-            by_template = np.max([cohort.evidence(cosines, one) for one in opinions], axis=0)
-            np.maximum.at(evidence, cohort.owners, by_template.T)
+            pairs = cohort.compare(probes, trained)
+            by_template = np.stack([closeness(pairs).T, standing_out(pairs).T], axis=1)
+            np.maximum.at(evidence, cohort.owners, by_template)
         vectors = probes.vectors[: len(probes.views)]
         return Assessment(similarities, require_finite(evidence.T), probes.views, vectors)
 
@@ -93,10 +92,10 @@ class Judge:
         Nobody scores above someone who ranks before them, so a name needs both to agree.
         """
         same_view = ALIKE_VIEWS[np.ix_(walks.views, walks.views)]
-        scores = score_of(pooled_evidence(walks.evidence, same_view))
+        scores = score_of(*pooled_evidence(walks.evidence, same_view))
         if is_all_round(walks.views) and (cohort := self.all_round):
-            closeness = all_round_closeness(cohort, walks.vectors, walks.views)
-            np.maximum.at(scores, cohort.owners, closeness / CLOSENESS_PER_DECADE)
+            all_round = all_round_closeness(cohort, walks.vectors, walks.views)
+            scores[cohort.owners] = either(scores[cohort.owners], all_round / CLOSENESS_PER_DECADE)
         people = np.argsort(-walks.similarities.mean(0), kind="stable")
         return people, np.minimum.accumulate(scores[people])
 

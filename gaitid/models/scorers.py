@@ -3,14 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gaitid.arrays import Names
+import numpy as np
+
+from gaitid.arrays import Ints, Names, chunks
 from gaitid.choices import Method
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
 from gaitid.classifiers.fused.canonical_views import CanonicalViews, Embeddings
 from gaitid.classifiers.fused.coarse_parts import BLOCK
 from gaitid.classifiers.fused.contrast import Contrast
 from gaitid.classifiers.fused.gallery_projection import GalleryProjection, WhitenedPart
-from gaitid.classifiers.fused.part_scorer import BuiltInSimilarity, PartScorer, PreparedSimilarity
+from gaitid.classifiers.fused.part_scorer import (
+    DESCRIBED,
+    BuiltInSimilarity,
+    PartScorer,
+    PreparedSimilarity,
+)
 from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.classifiers.fused.similarity import PartSimilarity
 from gaitid.classifiers.fused.view_pair_templates import ViewPairTemplates
@@ -20,6 +27,7 @@ from gaitid.classifiers.vector_scorer import VectorScorer
 from gaitid.features.blocks import Blocks
 from gaitid.models.built_in import built_in_model, uses_built_in
 from gaitid.models.model import Model
+from gaitid.threads import run_in_threads
 
 # What a `PartScorer` without classifiers is made of, for those who store one.
 FITTED_TYPES = (
@@ -33,6 +41,17 @@ def built_in_part(method: Method, model: Model | None) -> CanonicalViews | None:
     if model:
         return model.built_in
     return built_in_model() if uses_built_in(method) else None
+
+
+def with_descriptions(built_in: CanonicalViews, blocks: Blocks) -> Blocks:
+    """Add the built-in model's part of the work on each walk, which is the same in any gallery."""
+    described = np.empty((len(blocks[BLOCK]), *built_in.view_means.shape[1:]), np.float32)
+
+    def describe(rows: Ints) -> None:
+        described[rows] = built_in.describe(blocks[BLOCK][rows])
+
+    run_in_threads(describe, chunks(np.arange(len(described))))
+    return blocks | {DESCRIBED: described}
 
 
 def shared_objects(model: Model | None) -> dict[str, Any]:
@@ -54,9 +73,8 @@ def enroll_by_parts(
     built_in = built_in_part(method, model) if BLOCK in blocks else None
     if not model:
         return PartScorer.enroll(method, blocks, subjects, classifiers, built_in)
-    return PartScorer.enroll(
-        method, model.used(blocks), subjects, classifiers, built_in, model.trained_parts
-    )
+    used = model.used(blocks) | {name: blocks[name] for name in blocks.keys() & {DESCRIBED}}
+    return PartScorer.enroll(method, used, subjects, classifiers, built_in, model.trained_parts)
 
 
 def enroll_scorer(

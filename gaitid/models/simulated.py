@@ -3,7 +3,7 @@
 python -m gaitid.models.simulated
 """
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import cv2
 import numpy as np
@@ -18,7 +18,7 @@ from gaitid.packing import dumps
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.workers import run_all
 from gaitid.preprocessing.cleanup import clean_walk
-from gaitid.simulation.cameras import draw_camera, draw_segmenter
+from gaitid.simulation.cameras import Camera, Segmenter, draw_camera, draw_segmenter
 from gaitid.simulation.lifelike import CONDITIONS, lifelike_walk
 
 PEOPLE = 2000
@@ -48,24 +48,33 @@ def _cropped(frames: Image) -> Image:
     return cropped
 
 
-def simulated_strips(person: int, cycles: float = 2.0) -> Floats:
-    """One walk in each view, as (views, features). Each has a camera and a segmenter of its own."""
-    rng, strips = np.random.default_rng([SEED, person, 0, 5]), []
+def _filming(camera: Camera, segmenter: Segmenter) -> list[float]:
+    """What changes everyone's outline alike, and can be told from one walk."""
+    return [camera.elevation, 1 / camera.pixels, *astuple(segmenter)]
+
+
+def simulated_person(person: int, cycles: float = 2.0) -> tuple[Floats, Floats]:
+    """One walk in each view, each with a camera and a segmenter of its own.
+
+    Gives their strips as (views, features), and how they were filmed as (views, traits).
+    """
+    rng, strips, filming = np.random.default_rng([SEED, person, 0, 5]), [], []
     for sequence, view in enumerate(VIEWS.tolist()):
         camera = draw_camera(view, rng)
         if rng.random() < _RIGHTWARD_SHARE:
             camera = replace(camera, view=360 - camera.view)
-        condition = rng.choice(CONDITIONS, p=_CONDITION_SHARES)
-        walk = lifelike_walk(person, sequence, camera, condition, draw_segmenter(rng), cycles, SEED)
+        condition, segmenter = rng.choice(CONDITIONS, p=_CONDITION_SHARES), draw_segmenter(rng)
+        walk = lifelike_walk(person, sequence, camera, condition, segmenter, cycles, SEED)
         frames = _cropped(walk.frames) if rng.random() < _CROPPED_SHARE else walk.frames
         strips.append(strip_features(clean_walk(frames).frames))
-    return np.array(strips, np.float16)
+        filming.append(_filming(camera, segmenter))
+    return np.array(strips, np.float16), np.array(filming)
 
 
 def main() -> None:
-    people = run_all(simulated_strips, range(PEOPLE), Settings(), chunk=20)
-    strips = np.array(list(track(people, "Simulating people", PEOPLE)))
-    model = fit_canonical_views(strips, PART_WEIGHTS, SEED)
+    people = run_all(simulated_person, range(PEOPLE), Settings(), chunk=20)
+    strips, filming = map(np.array, zip(*track(people, "Simulating people", PEOPLE), strict=True))
+    model = fit_canonical_views(strips, filming, PART_WEIGHTS, SEED)
     BUILT_IN_FILE.write_bytes(dumps(model))
     print(f"{model.name} is in {BUILT_IN_FILE}")
 

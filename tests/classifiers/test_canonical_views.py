@@ -54,11 +54,11 @@ def test_the_view_is_estimated_whichever_way_the_walker_faces(view):
     assert np.allclose(plain.vectors, mirrored.vectors, atol=1e-5)
 
 
-def test_a_gallery_scores_by_the_vote_of_each_persons_best_template():
+def test_a_gallery_scores_by_each_persons_templates_and_most_by_the_nearest_view():
     model = built_in_model()
     enrolled, probes = strips_of((1, 0, 90), (1, 0, 18), (2, 0, 126)), strips_of((1, 1), (2, 1, 54))
-    gallery = CanonicalGallery.fit(model, enrolled, np.array([0, 0, 1]))
     enrolled, probes = model.embed(enrolled), model.embed(probes)
+    gallery = CanonicalGallery.fit(model, enrolled, np.array([0, 0, 1]))
     votes = np.zeros((2, 3))
     for probe, walk, part in np.ndindex(2, 3, len(model.weights)):
         a, b = probes.views[probe], enrolled.views[walk]
@@ -68,5 +68,30 @@ def test_a_gallery_scores_by_the_vote_of_each_persons_best_template():
         votes[probe, walk] += (
             model.pair_scales[a, b] * model.weights[part] * (cosine + cosine**2) / 2
         )
-    expected = np.column_stack([votes[:, :2].max(1), votes[:, 2]])
+    nearness = model.pair_scales[np.ix_(probes.views, enrolled.views[:2])] ** -4
+    expected = np.column_stack([np.average(votes[:, :2], 1, nearness), votes[:, 2]])
     assert np.allclose(gallery.scores(probes), expected, atol=1e-4)
+
+
+def test_bearings_follow_the_camera_between_the_views():
+    model, views = built_in_model(), np.array([36, 45, 54, 126, 135, 144])
+    bearings = model.bearings(model.embed(strips_of(*[(1, 0, view) for view in views]))) % 180
+    assert np.abs(bearings - views).max() < 15
+    assert (np.diff(bearings) > 0).all()
+
+
+def test_a_same_view_score_is_taken_about_those_who_are_enrolled_there():
+    model, views = built_in_model(), (90, 90, 0)
+    enrolled = strips_of(*[(person, 0, view) for person, view in enumerate(views)])
+    gallery = CanonicalGallery.fit(model, model.embed(enrolled), np.arange(3))
+    probe = strips_of((1, 1, 90))
+    walks = model.embed(np.vstack([enrolled[:2], probe]))
+    view = np.bincount(walks.views[:2]).argmax()
+    vectors = walks.vectors + model.view_means[walks.views] - model.view_means[view]
+    x = np.einsum("wpc,pcd->wpd", vectors, model.projections[view, view])
+    x -= x[:2].sum(0) / 3
+    x /= np.sqrt(np.square(x).sum(2, keepdims=True) + 0.01)
+    expected = (x[:2] * x[2]).sum(2).clip(0) ** 3 @ model.weights
+    assert gallery.same_view_scores(model.embed(probe))[0] == pytest.approx(
+        [*expected, 0], abs=1e-3
+    )

@@ -2,25 +2,31 @@
 
 from functools import cache
 
+import cv2
 import numpy as np
 import pytest
 from helpers import ONE_JOB, frames_of, json_lines, save_stack, save_walk
+from scipy.stats import fisk
 
 from gaitid import GaitError, Gallery, Settings, clean_walk, extract_blocks
 from gaitid.gallery import decision
-from gaitid.gallery.cohorts import TUNING, form_cohorts
+from gaitid.gallery.cohorts import form_cohorts
+from gaitid.gallery.evidence import TUNING, standing_out
 from gaitid.gallery.judge import Judge
-from gaitid.gallery.mean_walks import Templates
+from gaitid.gallery.mean_walks import Templates, embed_probes
+from gaitid.models.built_in import built_in_model
 
 STRANGERS = range(40, 60)
 
 
 @cache
-def strips(person, sequence, view, legs_hidden=False):
+def strips(person, sequence, view, masks="whole"):
     frames = frames_of.__wrapped__(person, sequence, view)
-    return extract_blocks(clean_walk(frames[:, :130] if legs_hidden else frames), ["strips"])[
-        "strips"
-    ]
+    if masks == "no legs":
+        frames = frames[:, :130]
+    elif masks == "smooth":
+        frames = np.array([cv2.GaussianBlur(frame, (0, 0), 2.5) > 90 for frame in frames])
+    return extract_blocks(clean_walk(frames), ["strips"])["strips"]
 
 
 def fitted(cameras):
@@ -41,7 +47,7 @@ def names(judge, walks, rate=0.01):
     return [people[0] if scores[0] >= level else None for people, scores in verdicts]
 
 
-@pytest.mark.parametrize("odd", [(0,), (54,), (90, True)], ids=["front", "54", "legs hidden"])
+@pytest.mark.parametrize("odd", [(0,), (54,), (90, "no legs"), (90, "smooth")], ids=str)
 @pytest.mark.parametrize("others", [0, 3, 11])
 def test_someone_filmed_unlike_the_rest_draws_no_strangers(odd, others):
     judge = fitted([odd] + [(90,)] * others)
@@ -49,7 +55,9 @@ def test_someone_filmed_unlike_the_rest_draws_no_strangers(odd, others):
     assert sum(name is not None for name in strangers) <= 1
     again = names(judge, [strips(0, sequence, *odd) for sequence in (2, 3, 4)])
     assert set(again) <= {0, None}
-    assert again.count(0) >= (2 if len(odd) > 1 else 3)  # without legs, the view is often misjudged
+    assert again.count(0) >= (
+        2 if "no legs" in odd else 3
+    )  # without legs, the view is often misjudged
 
 
 def test_a_mean_over_all_views_names_whom_short_stretches_do_not():
@@ -71,20 +79,45 @@ def test_a_mean_over_all_views_names_whom_short_stretches_do_not():
 def test_people_in_another_view_do_not_change_a_score():
     probe = {"strips": strips(0, 5, 0)[None]}
     alone, among_others = (fitted([(0,)] + [(90,)] * n).assess(probe).evidence for n in (0, 5))
-    assert alone[0, 0] == pytest.approx(among_others[0, 0], rel=1e-4)
+    assert alone[0, :, 0] == pytest.approx(among_others[0, :, 0], rel=1e-4)
 
 
 def test_standing_out_is_the_literal_score_among_the_other_people():
     people = np.array([0, 0, 1, 2, 3])
     walks = [strips(0, 0, 0), strips(9, 0, 0), *(strips(person, 0, 0) for person in (1, 2, 3))]
     (cohort,) = form_cohorts(Templates.fit(np.array(walks), people))
-    scores = np.random.default_rng(0).random((3, len(cohort.owners))).astype(np.float32)
-    for (row, column), value in np.ndenumerate(cohort._standing_out(scores, TUNING)):
+    probes = embed_probes(np.array([strips(person, 1, 0) for person in (0, 2, 7)]))
+    pairs = cohort.compare(probes)
+    scores = pairs.cosines.clip(0) ** 3 @ built_in_model().weights
+    never_odd = TUNING._replace(usual_oddness=np.inf, usual_mismatch=np.inf)
+    for (row, column), value in np.ndenumerate(standing_out(pairs, never_odd)):
         peers = scores[row, cohort.owners != cohort.owners[column]]
         variance = (peers.var() + TUNING.prior_deviation**2 / len(peers)) * (1 + 1 / len(peers))
-        assert value == pytest.approx(
-            (scores[row, column] - peers.mean()) / variance**0.5, rel=1e-3
-        )
+        literal = (scores[row, column] - peers.mean()) / variance**0.5
+        assert value == pytest.approx(literal, rel=1e-3, abs=1e-4)
+
+
+def test_other_masks_are_told_from_another_body():
+    (cohort,) = fitted([(90, "smooth")] + [(90,)] * 11).cohorts
+    assert cohort.mismatch[0] > 2 * TUNING.usual_mismatch > cohort.mismatch[1:].max()
+
+
+def test_standing_out_names_those_whom_other_masks_put_out_of_reach():
+    judge, probes = fitted([(90,)] * 12), [strips(person, 5, 90, "smooth") for person in range(12)]
+    named = sum(name == person for person, name in enumerate(names(judge, probes)))
+    closeness = np.diag(judge.assess({"strips": np.array(probes)}).evidence[:, 0])
+    by_closeness = decision.score_of(closeness, np.zeros(12)) >= decision.threshold(12, 0.01)
+    assert named >= by_closeness.sum() + 3
+    assert set(names(judge, [strips(n, 0, 90, "smooth") for n in STRANGERS])) == {None}
+
+
+def test_a_score_is_the_logarithm_of_a_strangers_rarity():
+    """Strangers who follow the fitted law pass a threshold at the rate that it was set for."""
+    tails, rng = decision.TAILS, np.random.default_rng(0)
+    closeness = fisk.rvs(tails.closeness_power, 0, tails.closeness_unit, 200_000, random_state=rng)
+    scores = decision.score_of(closeness, np.zeros_like(closeness))
+    for rate in (0.05, 0.01):
+        assert np.mean(scores >= decision.threshold(1, rate)) == pytest.approx(rate, rel=0.1)
 
 
 def test_pooled_strangers_keep_the_spread_of_one_walk():

@@ -113,10 +113,10 @@ def test_the_file_is_small_and_damage_to_it_is_named(tmp_path, monkeypatch):
 def test_the_file_was_made_by_todays_simulator_and_features():
     """If this fails after a change to either, run `make model`."""
     pytest.importorskip("anny")
-    from gaitid.models.simulated import PEOPLE, simulated_strips
+    from gaitid.models.simulated import PEOPLE, simulated_person
 
     model = built_in_model()
-    new_people = [model.embed(simulated_strips(PEOPLE + n, cycles=1)) for n in range(8)]
+    new_people = [model.embed(simulated_person(PEOPLE + n, cycles=1)[0]) for n in range(8)]
     views = np.array([person.views for person in new_people])
     assert np.mean(np.abs(views - np.arange(11))[:, 2:9] <= 1) > 0.9
     means = np.array([[model.cosines(a, b).mean() for a in new_people] for b in new_people])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy.linalg import cholesky, inv
+from scipy.linalg import cholesky, inv, solve
 
 from gaitid.arrays import Floats, chunks
 from gaitid.classifiers.fused.canonical_views import (
@@ -23,6 +23,7 @@ _SHRINKAGE = 0.03  # of the mean variance, which is added to each component's
 _VIEW_REACH = 16.0  # degrees: nearby views lend their walks, with Gaussian weights
 _CORRELATION_POWER = 0.65  # a direction counts by its canonical correlation, to this power
 _SAME_VIEW_GAIN = 1.08  # a person's vote within a view, against that with the most alike other view
+_FILMING_RIDGE = 0.1  # of each component's variance
 _SCALE_POWER = 1.5  # more than 1, since real strangers in one view share their camera too
 
 
@@ -71,13 +72,29 @@ def _pair_scales(model: CanonicalViews, centred: Floats) -> Floats:
     return (votes.mean() / votes) ** _SCALE_POWER
 
 
-def fit_canonical_views(strips: Floats, weights: Sequence[float], seed: int = 0) -> CanonicalViews:
+def _filming_weights(centred: Floats, filming: Floats) -> Floats:
+    """Ridge regression from (people, views, parts, components) to (people, views, traits)."""
+    walks = centred.reshape(-1, centred[0, 0].size)
+    traits = (filming - filming.mean((0, 1))).reshape(len(walks), -1).astype(np.float32)
+    products = walks.T @ walks
+    variances = np.diag(products)
+    ridge = _FILMING_RIDGE * (variances + variances.mean() / 5)
+    weights = solve(products + np.diag(ridge), walks.T @ traits, assume_a="pos")
+    errors = (walks @ weights - traits).std(0)
+    return (weights / errors).reshape(*centred.shape[2:], -1)
+
+
+def fit_canonical_views(
+    strips: Floats, filming: Floats, weights: Sequence[float], seed: int = 0
+) -> CanonicalViews:
     """Fit the model.
 
     Parameters
     ----------
     strips : (people, views, features)
         The block `strips` of a walk in each of `VIEWS`.
+    filming : (people, views, traits)
+        Numbers that tell how each walk was filmed and cut out.
     weights
         How much each body part counts.
     """
@@ -104,6 +121,7 @@ def fit_canonical_views(strips: Floats, weights: Sequence[float], seed: int = 0)
         projections=Quantized.of(np.stack(projections, axis=2, dtype=np.float32)),
         view_weights=np.empty(0),
         pair_scales=np.empty(0),
+        filming_weights=_filming_weights(centred, filming),
         weights=np.array(weights, np.float32) / np.float32(sum(weights)),
     )
     mirrored = [model.reduce(coarse_parts(walks[rows][:, strip_mirror()])) for rows in batches]

@@ -1,5 +1,6 @@
 """A gallery under a `CanonicalViews` model: a template for each person and view."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -7,14 +8,24 @@ from typing import Self
 import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints, rows_of
-from gaitid.classifiers.fused.canonical_views import VIEWS, CanonicalViews, Embeddings, part_votes
-from gaitid.classifiers.fused.owners import best_per_person, updated_owners
+from gaitid.classifiers.fused.canonical_views import (
+    VIEWS,
+    CanonicalViews,
+    Embeddings,
+    agreement,
+    part_votes,
+    unit_length,
+)
+from gaitid.classifiers.fused.owners import best_per_person, sum_per_person, updated_owners
 from gaitid.features.information import class_means
 
 _GAPS = np.abs(np.subtract.outer(VIEWS, VIEWS))
 # Views that one camera's walks are estimated to have. Front and back have much the same outline.
 ALIKE_VIEWS = (_GAPS <= 18) | (_GAPS == 180)
-_NEARNESS = np.where(_GAPS == 18, 0.1, ALIKE_VIEWS).astype(np.float32)
+_SAME_BEARING = 7.0  # degrees apart, at which a template counts as half in the probe's view
+_OTHER_BEARING = 27.0
+_FAR = 0.05  # a nearness that counts as none, so that the gallery's own vote can be skipped
+_NEAR_VIEW_POWER = 4  # a template counts by how well its view and the probe's agree, to this power
 
 
 def by_view(views: Ints) -> list[tuple[int, Ints]]:
@@ -37,9 +48,19 @@ def _template_views(views: Ints, people: Ints) -> Ints:
     return merged
 
 
+def _vote(
+    rule: Callable[[Floats], Floats], weights: Floats, probes: Floats, templates: Floats
+) -> Floats:
+    """From (parts, walks, dimensions) twice to (probes, templates), a part at a time."""
+    votes = np.zeros((probes.shape[1], templates.shape[1]), np.float32)
+    for weight, probe_part, template_part in zip(weights, probes, templates, strict=True):
+        votes += weight * rule(probe_part @ template_part.T)
+    return votes
+
+
 @dataclass(repr=False)
 class CanonicalGallery:
-    """Scores a probe against each person's best template."""
+    """Scores a probe against each person's templates."""
 
     model: CanonicalViews
     templates: Embeddings
@@ -47,17 +68,16 @@ class CanonicalGallery:
     _units: dict[tuple[int, int], Floats] = field(default_factory=dict, init=False)
 
     @classmethod
-    def fit(cls, model: CanonicalViews, strips: Floats, people: Ints) -> Self:
-        walks = model.embed(strips)
+    def fit(cls, model: CanonicalViews, walks: Embeddings, people: Ints) -> Self:
         views = _template_views(walks.views, people)
         kinds, template_of_walk = np.unique([people, views], axis=1, return_inverse=True)
-        walks.vectors += model.view_means[walks.views]
-        means = class_means(walks.vectors.reshape(len(people), -1), template_of_walk.ravel())
+        described = walks.vectors + model.view_means[walks.views]
+        means = class_means(described.reshape(len(people), -1), template_of_walk.ravel())
         vectors = means.reshape(-1, *walks.vectors.shape[1:]) - model.view_means[kinds[1]]
         return cls(model, Embeddings(vectors.astype(np.float16), kinds[1]), kinds[0])
 
-    def updated(self, kept: Bools, strips: Floats, people: Ints) -> Self:
-        old, new = self.templates.take(kept[self.owners]), self.fit(self.model, strips, people)
+    def updated(self, kept: Bools, walks: Embeddings, people: Ints) -> Self:
+        old, new = self.templates.take(kept[self.owners]), self.fit(self.model, walks, people)
         templates = Embeddings(
             np.concatenate([old.vectors, new.templates.vectors]),
             np.concatenate([old.views, new.templates.views]),
@@ -77,22 +97,56 @@ class CanonicalGallery:
             rows = probes.views == a
             for b in np.unique(self.templates.views):
                 units = self.model.units(probes.vectors[rows], a, b)
-                by_part = part_votes(units @ self._template_units(b, a).mT)
                 weights = self.model.pair_scales[a, b] * self.model.weights
-                votes[np.ix_(rows, self.templates.views == b)] = np.tensordot(weights, by_part, 1)
+                votes[np.ix_(rows, self.templates.views == b)] = _vote(
+                    part_votes, weights, units, self._template_units(b, a)
+                )
         return votes
 
     def scores(self, probes: Embeddings) -> Floats:
         """About 0 for a stranger, and 0.5 for the person, as (probes, people)."""
-        return best_per_person(self.votes(probes), self.owners)
+        weights = self.model.pair_scales[:, self.templates.views] ** -_NEAR_VIEW_POWER
+        weights /= sum_per_person(weights, self.owners)[:, self.owners]
+        return sum_per_person(self.votes(probes) * weights[probes.views], self.owners)
+
+    def _in_view(self, walks: Embeddings, view: int) -> Floats:
+        """Walks of about that view, taken to be of just that one."""
+        shifts = self.model.view_means[walks.views] - self.model.view_means[view]
+        return self.model.project(walks.vectors + shifts, view, view)
 
     @cached_property
-    def company(self) -> Floats:
-        """As (probe's view, people): the share of the others who are enrolled in that view too.
+    def _cameras(self) -> list[tuple[int, Ints, Floats, Floats]]:
+        """Each view that is enrolled: its templates' rows, their centre, and them about it."""
+        cameras = []
+        for view, rows in by_view(self.templates.views):
+            templates = self._in_view(self.templates.take(rows), view)
+            centre = templates.sum(1, keepdims=True) / (len(rows) + 1)  # the model's counts as one
+            cameras.append((view, rows, centre, unit_length(templates - centre)))
+        return cameras
 
-        It is 0 for a person who is not enrolled there, and the same for all who are. An adjacent
-        view counts a little.
+    def same_view_scores(self, probes: Embeddings) -> Floats:
+        """About the centre of those who are enrolled in the probe's view, as (probes, people).
+
+        That takes off what the camera does to everyone. People of other views get 0.
         """
-        enrolled = best_per_person(_NEARNESS[:, self.templates.views], self.owners)
-        others = enrolled.sum(1, keepdims=True) - enrolled.max(1, keepdims=True)
-        return (enrolled > 0) * others / max(int(self.owners[-1]), 1)
+        votes = np.zeros((len(probes.views), len(self.owners)), np.float32)
+        for view, columns, centre, templates in self._cameras:
+            rows = ALIKE_VIEWS[view, probes.views]
+            units = unit_length(self._in_view(probes.take(rows), view) - centre)
+            votes[np.ix_(rows, columns)] = _vote(agreement, self.model.weights, units, templates)
+        return best_per_person(votes, self.owners)
+
+    @cached_property
+    def _bearings(self) -> Floats:
+        return self.model.bearings(self.templates)
+
+    def company(self, probes: Embeddings) -> Floats:
+        """As (probes, people): the share of the others who are enrolled from the probe's bearing.
+
+        It is 0 for a person who is not enrolled in that view, and the same for all who are.
+        """
+        turns = (self.model.bearings(probes)[:, None] - self._bearings + 90) % 180 - 90
+        gaps = -best_per_person(-np.abs(turns), self.owners)
+        nearness = (1 / (1 + np.square(np.square(gaps / _SAME_BEARING))) - _FAR).clip(0)
+        others = nearness.sum(1, keepdims=True) - nearness.max(1, keepdims=True)
+        return (gaps < _OTHER_BEARING) * others / max(int(self.owners[-1]), 1)

@@ -19,12 +19,24 @@ from gaitid.features.strips import strip_mirror
 VIEWS = np.arange(0, 181, 18)  # degrees. Cleanup mirrors those who walk to the right.
 VIEW_COMPONENTS = 16  # of each part, from which the view is estimated
 _MIRROR_MARGIN = 10.0  # log odds by which a walker must seem to face right, to be turned
+_VIEW_TEMPERATURE = 12.0  # the estimator is overconfident by about this factor
 _LEAST_SQUARED_LENGTH = 0.01  # a typical part has 1
 
 
 def part_votes(cosines: Floats) -> Floats:
     """A part that agrees counts for more than one that does not, which may only be hidden."""
     return (cosines + np.square(cosines)) / 2
+
+
+def agreement(cosines: Floats) -> Floats:
+    """A part's vote within one view, where only a near match counts and a coat must not object."""
+    return np.square(cosines) * cosines.clip(0)
+
+
+def unit_length(vectors: Floats) -> Floats:
+    """Scale each vector of (parts, walks, dimensions)."""
+    squares = np.einsum("pwd,pwd->pw", vectors, vectors)
+    return vectors / np.sqrt(squares + _LEAST_SQUARED_LENGTH)[..., None]
 
 
 @dataclass(repr=False)
@@ -49,6 +61,9 @@ class CanonicalViews:
     view_weights: Floats  # a linear estimator of each view, then of its mirror image; bias last
     weights: Floats  # each part's share of the vote
     pair_scales: Floats  # (views, views): factors that make votes between any views comparable
+    # (parts, components, traits): a linear estimator of how a walk was filmed and cut out, such as
+    # the camera's height and the mask's blur. Each trait is in units of its estimate's error.
+    filming_weights: Floats
 
     def __repr__(self) -> str:
         return f"<CanonicalViews: {self.name}>"
@@ -78,16 +93,32 @@ class CanonicalViews:
         left, right = self._view_scores(reduced)
         return right.max(1) > left.max(1) + _MIRROR_MARGIN
 
-    def embed(self, strips: Floats) -> Embeddings:
-        """Estimate each walk's view, and describe it about that view's mean."""
+    def bearings(self, walks: Embeddings) -> Floats:
+        """Each walk's view to a few degrees, from -90 to 90: front and back are folded together."""
+        leading = (
+            walks.vectors[..., :VIEW_COMPONENTS] + self.view_means[walks.views, :, :VIEW_COMPONENTS]
+        )
+        log_odds = self._view_scores(leading)[0] / _VIEW_TEMPERATURE
+        chances = np.exp(log_odds - log_odds.max(1, keepdims=True))
+        return np.angle(chances @ np.exp(2j * np.radians(VIEWS)), deg=True).astype(np.float32) / 2
+
+    def describe(self, strips: Floats) -> Floats:
+        """Each walk as (parts, components), turned to face left. This is the costly step."""
         vectors = np.empty((len(strips), *self.view_means.shape[1:]), np.float32)
         for rows in chunks(np.arange(len(strips))):
             vectors[rows] = self.reduce(coarse_parts(strips[rows]))
             if len(turned := rows[self.faces_right(vectors[rows])]):
                 vectors[turned] = self.reduce(coarse_parts(strips[turned][:, strip_mirror()]))
-        views = self._view_scores(vectors)[0].argmax(1)
-        vectors -= self.view_means[views]
-        return Embeddings(vectors, views)
+        return vectors
+
+    def about_views(self, described: Floats) -> Embeddings:
+        """Estimate each walk's view, and take off that view's mean."""
+        views = self._view_scores(described)[0].argmax(1)
+        return Embeddings(described - self.view_means[views], views)
+
+    def embed(self, strips: Floats) -> Embeddings:
+        """Both of those steps."""
+        return self.about_views(self.describe(strips))
 
     def project(self, vectors: Floats, view: int, other_view: int) -> Floats:
         """Walks of `view` where they meet `other_view`, as (parts, walks, dimensions)."""
@@ -95,9 +126,7 @@ class CanonicalViews:
 
     def units(self, vectors: Floats, view: int, other_view: int) -> Floats:
         """As `project`, with each part of unit length."""
-        projected = self.project(vectors, view, other_view)
-        squares = np.einsum("pwd,pwd->pw", projected, projected)
-        return projected / np.sqrt(squares + _LEAST_SQUARED_LENGTH)[..., None]
+        return unit_length(self.project(vectors, view, other_view))
 
     def part_cosines(self, first: Embeddings, second: Embeddings) -> Floats:
         """Each part's cosine between two sets of walks, as (parts, first, second)."""

@@ -24,9 +24,9 @@ class Contrast:
     gain: float  # keeps a person's own score at its level
 
     @classmethod
-    def fit(cls, similarities: Floats) -> Self:
-        """`similarities` is (people, people)."""
-        ridge = _RIDGE + _RIDGE_PER_PERSON * len(similarities)
+    def fit(cls, similarities: Floats, trust: float = 1.0) -> Self:
+        """`similarities` is (people, people). With less `trust` in them, it changes less."""
+        ridge = (_RIDGE + _RIDGE_PER_PERSON * len(similarities)) / trust
         inverse = _ridge_inverse(similarities, ridge)
         contrasted = float(np.einsum("ij,ij->i", similarities, inverse).sum())
         return cls(inverse, ridge, (float(np.trace(similarities)) + 1e-6) / (contrasted + 1e-6))

@@ -49,6 +49,14 @@ def _noise(walks: Floats, groups: Ints, means: Floats, energy: float) -> float:
     return max(noise, 1e-5 * energy)
 
 
+def _independent_rows(within: Floats, people: Ints) -> Floats:
+    """The same scatter from one row fewer a person, since each one's rows sum to zero."""
+    _, firsts, counts = np.unique(people, return_index=True, return_counts=True)
+    shifts = within[firsts] / (1 + np.sqrt(counts, dtype=np.float32))[:, None]
+    others = np.delete(np.arange(len(people)), firsts)
+    return within[others] - shifts[people[others]]
+
+
 def _normalised(whitened: Floats, means: Floats, prior_variance: float) -> tuple[Floats, Floats]:
     """The whitened means at unit length, as columns, and each one's extra coordinate."""
     lengths = np.sqrt((whitened * means).sum(1).clip(0) + prior_variance)
@@ -82,7 +90,7 @@ class WhitenedPart:
         ridge = _SHRINKAGE * noise
         prior_variance = 2.5 * min(noise, _MAX_NOISE * energy) / len(means)
 
-        scatter = np.vstack([within, _BETWEEN * means])
+        scatter = np.vstack([_independent_rows(within, people), _BETWEEN * means])
         # Even the fewest founders may have too many walks.
         scatter = scatter[:: math.ceil(len(scatter) / (2 * _MAX_SCATTER_ROWS))]
         variances, axes = np.linalg.eigh(scatter @ scatter.T)

@@ -5,10 +5,18 @@ import numpy as np
 from gaitid.arrays import Bools, Floats, Ints
 
 
+def _first_templates(owners: Ints) -> Ints:
+    return np.flatnonzero(np.diff(owners, prepend=-1))
+
+
 def best_per_person(values: Floats, owners: Ints) -> Floats:
     """From (..., templates) to (..., people)."""
-    starts = np.flatnonzero(np.diff(owners, prepend=-1))
-    return np.maximum.reduceat(values, starts, axis=-1)
+    return np.maximum.reduceat(values, _first_templates(owners), axis=-1)
+
+
+def sum_per_person(values: Floats, owners: Ints) -> Floats:
+    """From (..., templates) to (..., people)."""
+    return np.add.reduceat(values, _first_templates(owners), axis=-1)
 
 
 def updated_owners(owners: Ints, kept: Bools, added: Ints) -> Ints:

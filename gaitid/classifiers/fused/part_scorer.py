@@ -7,14 +7,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.choices import Method
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
-from gaitid.classifiers.fused.canonical_views import CanonicalViews
+from gaitid.classifiers.fused.canonical_views import CanonicalViews, Embeddings
 from gaitid.classifiers.fused.coarse_parts import BLOCK
 from gaitid.classifiers.fused.owners import best_per_person
 from gaitid.classifiers.fused.similarity import PartSimilarity
@@ -24,12 +24,21 @@ from gaitid.classifiers.registry import CLASSIFIERS, FittedClassifier
 from gaitid.classifiers.scorer import require_finite
 from gaitid.features.blocks import BLOCKS, Blocks, outline_block, take
 
+# Walks that meet many galleries may bring `CanonicalViews.describe`'s result along, by this name.
+DESCRIBED = "described"
 _PEOPLE_TO_SCALE = 10  # in a smaller gallery, angles and lengths have no known spread
 _SHARPNESS = 10
-_GALLERY_WEIGHT = 8.0  # against the built-in model's 1, where all are enrolled in the probe's view
-# The gallery's own vote counts by how far it passes the runner-up's times this. Otherwise anyone
-# who is enrolled in the probe's view would gain, or lose, against those who are not.
-_CLEAR_LEAD = 1.45
+_GALLERY_WEIGHT = 10.0  # against the built-in model's 1, where all are enrolled in the probe's view
+_SAME_VIEW_SHARE = 0.3  # of the built-in model's same-view score, in the gallery's own vote
+# That vote counts by how far it passes the runner-up's, with a margin of this times the share of
+# people who are not enrolled in the probe's view. Otherwise those would gain, or lose, by it.
+_MARGIN = 0.8
+
+
+def _embedded(model: CanonicalViews, blocks: Blocks) -> Embeddings:
+    if DESCRIBED in blocks:
+        return model.about_views(blocks[DESCRIBED])
+    return model.embed(blocks[BLOCK])
 
 
 def _profile(similarities: Floats) -> Floats:
@@ -50,6 +59,13 @@ class TrainedParts:
     view_shares: Floats | None = None
 
 
+class TrainedOpinion(NamedTuple):
+    """What a user's model makes of some probes. Both are (probes, people)."""
+
+    scores: Floats
+    trust: Floats  # from 0 to 1, by how many people it saw in the probe's view and the person's
+
+
 @dataclass
 class PreparedSimilarity:
     """A `PartSimilarity`, with the selection and scaling that come before it."""
@@ -68,7 +84,8 @@ class PreparedSimilarity:
 
     @classmethod
     def from_model(cls, trained: TrainedParts, blocks: Blocks, people: Ints) -> Self:
-        parts = PartSimilarity.fit(trained.preparation.apply(blocks), people, trained.pairs)
+        trust = 1.0 if trained.view_shares is None else float(trained.view_shares.max())
+        parts = PartSimilarity.fit(trained.preparation.apply(blocks), people, trained.pairs, trust)
         return cls(list(blocks), trained.preparation, parts)
 
     def _prepared(self, blocks: Blocks) -> Blocks:
@@ -89,18 +106,21 @@ class BuiltInSimilarity:
     from_gallery: PreparedSimilarity
 
     def updated(self, kept: Bools, blocks: Blocks, people: Ints) -> Self:
-        canonical = self.canonical.updated(kept, blocks[BLOCK], people)
+        canonical = self.canonical.updated(kept, _embedded(self.canonical.model, blocks), people)
         return type(self)(canonical, self.from_gallery.updated(kept, blocks, people))
 
     def scores(self, blocks: Blocks) -> tuple[Floats, Floats, Ints]:
         """Scores as (probes, people), their weight as (probes, 1), and the estimated views."""
-        probes = self.canonical.model.embed(blocks[BLOCK])
+        probes = _embedded(self.canonical.model, blocks)
         scores = self.canonical.scores(probes)
-        weights = _GALLERY_WEIGHT * self.canonical.company[probes.views]
+        weights = _GALLERY_WEIGHT * self.canonical.company(probes)
         if len(rows := np.flatnonzero(weights.any(1))):
             votes = np.square(self.from_gallery.scores(take(blocks, rows)))
-            runner_up = np.partition(votes * (weights[rows] > 0), -2)[:, [-2]]
-            scores[rows] += weights[rows] * (votes - _CLEAR_LEAD * runner_up)
+            votes += _SAME_VIEW_SHARE * self.canonical.same_view_scores(probes.take(rows))
+            in_view = weights[rows] > 0
+            runner_up = np.partition(votes * in_view, -2)[:, [-2]]
+            margin = _MARGIN * (1 - in_view.mean(1, keepdims=True))
+            scores[rows] += weights[rows] * (votes - (1 + margin) * runner_up)
         total = 1 + weights.max(1, keepdims=True)
         return scores / total, total, probes.views
 
@@ -129,13 +149,14 @@ class PartScorer:
         """Enroll walks. With neither kind of model, the gallery teaches itself."""
         names, people = np.unique(subjects, return_inverse=True)
         scorer = cls(names, None, classifiers=dict.fromkeys(classifiers))
+        features = {name: block for name, block in blocks.items() if name != DESCRIBED}
         if trained:
-            scorer.similarity = PreparedSimilarity.from_model(trained, blocks, people)
+            scorer.similarity = PreparedSimilarity.from_model(trained, features, people)
         elif not built_in:
-            scorer.similarity = PreparedSimilarity.from_gallery(method, blocks, people)
+            scorer.similarity = PreparedSimilarity.from_gallery(method, features, people)
         if built_in:
-            canonical = CanonicalGallery.fit(built_in, blocks[BLOCK], people)
-            measured = {name: blocks[name] for name in blocks if not BLOCKS[name].from_network}
+            canonical = CanonicalGallery.fit(built_in, _embedded(built_in, blocks), people)
+            measured = {name: blocks[name] for name in features if not BLOCKS[name].from_network}
             from_gallery = PreparedSimilarity.from_gallery(method, measured, people)
             scorer.built_in = BuiltInSimilarity(canonical, from_gallery)
             scorer.view_shares = trained.view_shares if trained else None
@@ -157,20 +178,21 @@ class PartScorer:
             self.view_shares,
         )
 
-    def opinions(self, blocks: Blocks) -> list[Floats]:
-        """`scores`, and then what they would be without a trained model, if one was blended in."""
+    def opinions(self, blocks: Blocks) -> tuple[Floats, TrainedOpinion | None]:
+        """`scores`, and a trained model's own, if it was blended with the built-in one."""
         if not self.built_in:
             assert self.similarity
-            return [require_finite(self.similarity.scores(blocks))]
+            return require_finite(self.similarity.scores(blocks)), None
         scores, weight, views = self.built_in.scores(blocks)
         if not self.similarity or (shares := self.view_shares) is None:
-            return [require_finite(scores)]
+            return require_finite(scores), None
         canonical = self.built_in.canonical
         both_views = np.minimum.outer(shares, shares[canonical.templates.views])
-        share = best_per_person(both_views, canonical.owners)[views]
-        # That share is against the built-in model alone, without the gallery's own vote.
-        share /= share + weight * (1 - share)
-        return [require_finite(scores + share * (self.similarity.scores(blocks) - scores)), scores]
+        trust = best_per_person(both_views, canonical.owners)[views]
+        trained = self.similarity.scores(blocks)
+        # That trust is against the built-in model alone, without the gallery's own vote.
+        share = trust / (trust + weight * (1 - trust))
+        return require_finite(scores + share * (trained - scores)), TrainedOpinion(trained, trust)
 
     def scores(self, blocks: Blocks) -> Floats:
         """Similarities of about -1 to 1, as (probes, people)."""

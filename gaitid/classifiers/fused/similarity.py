@@ -27,7 +27,7 @@ class PartSimilarity:
     contrast: Contrast | None = None  # only with a model
 
     @classmethod
-    def fit(cls, blocks: Blocks, people: Ints, pairs: ViewPairs | None) -> Self:
+    def fit(cls, blocks: Blocks, people: Ints, pairs: ViewPairs | None, trust: float = 1.0) -> Self:
         weights = part_weights(list(blocks), pairs is not None)
         if not pairs:
             outline = outline_block(blocks)
@@ -36,7 +36,7 @@ class PartSimilarity:
             return cls(projection, weights, np.unique(people))
         templates, owners = ViewPairTemplates.fit(pairs, cut_parts(blocks), people)
         fitted = cls(templates, weights, owners)
-        fitted.contrast = Contrast.fit(fitted._mean_scores(blocks, people))
+        fitted.contrast = Contrast.fit(fitted._mean_scores(blocks, people), trust)
         return fitted
 
     def updated(self, kept: Bools, blocks: Blocks, people: Ints) -> Self:

@@ -1,0 +1,76 @@
+"""Could a stranger look this much like an enrolled person? There are two kinds of evidence.
+
+- **Closeness** to the person's template needs nobody else. It behaves as a distance, so a stranger
+  gains nothing by sharing the template's camera, view or poor masks. How near a probe must come
+  depends on how near the person's own walks come to one another.
+- **Standing out** is how far the template scores above its peers, in their own deviations (test
+  normalisation). A coat or another camera lowers all of a probe's scores, and this wins that back.
+  It misleads where the template was filmed unlike its peers, since a stranger who is filmed in
+  the same way stands out too. So it shrinks as the template lies further from them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gaitid.arrays import Floats
+from gaitid.models.built_in import built_in_model
+
+USUAL_NOISE = 0.1  # of a template of CASIA-B
+_NOISE_RANGE = (0.2, 4.0)  # times that: two copies of a walk, or a wrong one, must not count fully
+_LENGTH_POWER = 0.75  # 1 would give the squared distance, and 0 the angle alone
+
+
+class Tuning(NamedTuple):
+    """The constants of the evidence. benchmarks/tune_thresholds.py fits them, on people 001-074."""
+
+    # The distance at which a body part counts as half close, for a template of the usual noise.
+    front_reach: float = 0.0822
+    side_reach: float = 0.104
+    noise_power: float = 0.18  # the reach grows with the noise, to this power
+    single_walk: float = 1.4  # and by this factor where there is one walk, whose noise is unknown
+    # A few peers say little of how strangers spread. This deviation counts as one more of them.
+    prior_deviation: float = 0.0782
+    # Up to these a template is like its peers. Beyond, standing out shrinks by these powers.
+    usual_oddness: float = 0.637
+    oddness_power: float = 1.17
+    usual_mismatch: float = 6.95
+    mismatch_power: float = 0.497
+
+
+TUNING = Tuning()
+
+
+class Comparison(NamedTuple):
+    """Probes against templates. Arrays broadcast to (walks, templates), the first two by parts."""
+
+    cosines: Floats
+    part_oddness: Floats  # the template's squared distance from its peers' centre
+    sideways: Floats  # the template's view: 0 from the front, and 1 from the side
+    noise: Floats  # of the template's walks; 0 if there is only one
+    lead: Floats  # of the probe's score against the template, over its mean against the peers
+    peers: Floats  # their number
+    peer_scatter: Floats  # the sum of the squared deviations from that mean
+    oddness: Floats  # `part_oddness` for the whole body
+    mismatch: Floats  # how unlike its peers the template was filmed and cut out
+
+
+def closeness(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
+    """From 0 to 1. A part that is far, as under a coat, abstains."""
+    by_view = tuning.front_reach * (tuning.side_reach / tuning.front_reach) ** pairs.sideways
+    by_noise = (pairs.noise / USUAL_NOISE).clip(*_NOISE_RANGE) ** tuning.noise_power
+    reach = by_view * np.where(pairs.noise > 0, by_noise, tuning.single_walk)
+    # The further out a template lies, the more distance the same angle spans.
+    distances = (1 - pairs.cosines) * (pairs.part_oddness**_LENGTH_POWER / reach[..., None])
+    close = 1 / (1 + np.square(np.square(distances)))  # a soft step at a distance of 1
+    return close @ built_in_model().weights
+
+
+def standing_out(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
+    """In deviations of the peers' scores. It is 0 for someone who has no peers."""
+    peers = pairs.peers.clip(1)
+    variance = (pairs.peer_scatter + tuning.prior_deviation**2) / peers
+    variance *= 1 + 1 / peers  # the mean is uncertain too
+    unlike = (pairs.oddness / tuning.usual_oddness).clip(1) ** tuning.oddness_power
+    unlike *= (pairs.mismatch / tuning.usual_mismatch).clip(1) ** tuning.mismatch_power
+    return (pairs.peers > 0) * pairs.lead / np.sqrt(variance) / unlike
