@@ -196,5 +196,7 @@ def _pixels(
         field = converter.reformat(frame, format="rgb24").to_ndarray()[::2]
         image = cv2.resize(field, size, interpolation=cv2.INTER_AREA)
     else:
-        image = converter.reformat(frame, *size, "rgb24", interpolation="AREA").to_ndarray()
+        # More threads would only take turns with the segmenter's.
+        rgb = converter.reformat(frame, *size, "rgb24", interpolation="AREA", threads=1)
+        image = rgb.to_ndarray()
     return turned(np.ascontiguousarray(image), quarter_turns)
