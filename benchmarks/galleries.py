@@ -272,6 +272,9 @@ class Drawer:
             for n in (1, 5):
                 kinds[f"{n} of {camera}"] = lambda c=camera, n=n: draw([[c]] * n)
             kinds[f"1 of {camera}, 11 of CASIA-B"] = lambda c=camera: draw([[c]] + [side] * 11)
+        for odd, usual in (("KTH d4", "KTH d1"), ("KTH d3", "KTH d4"), ("A 00", "C side")):
+            if {odd, usual} <= cameras:
+                kinds[f"1 of {odd}, 5 of {usual}"] = lambda a=odd, b=usual: draw([[a]] + [[b]] * 5)
         return kinds
 
     def trials(self, kind: Callable[[], Trial], stranger_walks: int) -> list[Trial]:
@@ -287,7 +290,8 @@ class Drawer:
 def fit_judge(pool: Pool, trial: Trial, loaded: tuple) -> Judge:
     """`loaded` is what `load_model` gives."""
     model, settings = loaded
-    return Judge.fit(settings.preset, pool.rows(trial.enrolled), trial.names, model)
+    from_video = np.char.startswith(pool.camera[trial.enrolled], "KTH")
+    return Judge.fit(settings.preset, pool.rows(trial.enrolled), trial.names, model, from_video)
 
 
 def default_model(path: Path | None = None) -> tuple:

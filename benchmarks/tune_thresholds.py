@@ -27,7 +27,7 @@ from gaitid.gallery.mean_walks import Templates, embed_probes
 
 STRANGER_WALKS = 1000
 # For each rate that is asked: the most that any kind of gallery may name, and the cost of more.
-LIMITS = {0.001: (0.002, 1.0), 0.01: (0.014, 1.5), 0.05: (0.07, 0.3)}
+LIMITS = {0.001: (0.002, 1.0), 0.01: (0.013, 1.5), 0.05: (0.07, 0.3)}
 # How much it matters that the enrolled are named, in each kind of gallery and condition.
 KIND_WEIGHTS = {
     "1 in one view": 3,

@@ -31,6 +31,7 @@ def abridged(names: Sequence[str], most: int = 14) -> str:
 
 
 def print_table(table: Table) -> None:
+    """By hand, since rich takes over thirty times as long for a thousand answers."""
     from rich.cells import cell_len
 
     lines = [[printable(show(cell)) for cell in row] for row in (table.header, *table.rows)]

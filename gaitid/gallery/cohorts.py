@@ -1,8 +1,8 @@
 """Compare probes with each template, and with that template's peers.
 
 A template is the mean of one person's walks before one camera. A cohort is the templates of one
-view, and a template's peers are the other people in its cohort. Everything is measured about the
-peers' centre, so that nobody gains by sharing their camera.
+view, either from video or from silhouettes, and a template's peers are the other people in it.
+Everything is measured about the peers' centre, so that nobody gains by sharing their camera.
 """
 
 from dataclasses import dataclass, field
@@ -116,7 +116,7 @@ class Cohort:
         return Comparison(
             cosines=np.where((plain >= mirrored)[..., None], *np.split(cosines, 2)),
             part_oddness=self._part_oddness,
-            sideways=np.float32(np.sin(np.radians(VIEWS[self.view])) ** 2)[None],
+            sideways=np.sin(np.radians(VIEWS[[self.view]], dtype=np.float32)) ** 2,
             noise=self.noise,
             lead=scores - mean,
             peers=peers,
@@ -127,10 +127,16 @@ class Cohort:
 
 
 def form_cohorts(templates: Templates) -> list[Cohort]:
-    return [
-        Cohort(view, templates.owners[rows], templates.vectors[rows], templates.noise[rows])
-        for view, rows in by_view(templates.views)
-    ]
+    """The segmenter's outlines differ from other masks, too little to tell from one person."""
+    cohorts = []
+    for from_video in np.unique(templates.from_video):
+        kind = np.flatnonzero(templates.from_video == from_video)
+        for view, alike in by_view(templates.views[kind]):
+            rows = kind[alike]
+            cohorts.append(
+                Cohort(view, templates.owners[rows], templates.vectors[rows], templates.noise[rows])
+            )
+    return cohorts
 
 
 def pair_similarities(strips: Floats) -> Floats:

@@ -139,10 +139,11 @@ class Contents:
                 to_fit = walks if joining is None else joining
                 enrolled = read_features(store, to_fit, self.stages(), known or {})
             if joining is None:
-                method = self.settings.preset
-                fit = Fit.of(
-                    Judge.fit(method, enrolled.blocks, enrolled.subjects, self.model), walks
+                method, subjects = self.settings.preset, enrolled.subjects
+                judge = Judge.fit(
+                    method, enrolled.blocks, subjects, self.model, enrolled.from_video
                 )
+                fit = Fit.of(judge, walks)
             elif joining:
                 fit = fit.updated(enrolled, walks)
 

@@ -44,6 +44,11 @@ class Assessment:
         return type(self)(*(values[rows] for values in vars(self).values()))
 
 
+def _templates(blocks: Blocks, subjects: Names, from_video: Bools | bool) -> Templates:
+    people = np.unique(subjects, return_inverse=True)[1]
+    return Templates.fit(blocks[str(outline_block(blocks))], people, from_video)
+
+
 @dataclass
 class Judge:
     """A gallery that is fitted and ready for probes."""
@@ -52,16 +57,21 @@ class Judge:
     templates: Templates
 
     @classmethod
-    def fit(cls, method: Method, blocks: Blocks, subjects: Names, model: Model | None) -> Self:
-        people = np.unique(subjects, return_inverse=True)[1]
-        templates = Templates.fit(blocks[str(outline_block(blocks))], people)
-        return cls(enroll_by_parts(method, blocks, subjects, model=model), templates)
+    def fit(
+        cls,
+        method: Method,
+        blocks: Blocks,
+        subjects: Names,
+        model: Model | None,
+        from_video: Bools | bool = False,
+    ) -> Self:
+        scorer = enroll_by_parts(method, blocks, subjects, model=model)
+        return cls(scorer, _templates(blocks, subjects, from_video))
 
-    def updated(self, blocks: Blocks, subjects: Names) -> Self:
+    def updated(self, blocks: Blocks, subjects: Names, from_video: Bools | bool = False) -> Self:
         """Add people, or replace them, from all their walks. Nobody else is fitted again."""
-        kept, people = ~np.isin(self.people, subjects), np.unique(subjects, return_inverse=True)[1]
-        templates = self.templates.updated(kept, blocks[str(outline_block(blocks))], people)
-        return type(self)(self.scorer.updated(blocks, subjects), templates)
+        kept, new = ~np.isin(self.people, subjects), _templates(blocks, subjects, from_video)
+        return type(self)(self.scorer.updated(blocks, subjects), self.templates.updated(kept, new))
 
     @cached_property
     def cohorts(self) -> list[Cohort]:

@@ -13,6 +13,9 @@ from gaitid.features.information import class_means
 from gaitid.features.strips import strip_mirror
 from gaitid.models.built_in import built_in_model
 
+# An outlier lies this many times as far out as its template's other walks, and at least so far.
+_OUTLIER_RATIO, _LEAST_OUTLIER = 2.5, 0.2
+
 
 class Probes(NamedTuple):
     """Walks in the built-in model."""
@@ -39,15 +42,46 @@ def squared_lengths(vectors: Floats) -> Floats:
     return np.einsum("pwd,pwd->pw", vectors, vectors) + 1e-6
 
 
-def _noise(deviations: Floats, template_of: Ints, views: Ints) -> Floats:
-    """Each template's variance from walk to walk, as a geometric mean over the parts."""
-    model, counts = built_in_model(), np.bincount(template_of)
+def _over_parts(values: Floats) -> Floats:
+    """The geometric mean, from (..., parts)."""
+    return np.exp(np.log(values.clip(1e-6)) @ built_in_model().weights)
+
+
+def _means(vectors: Floats, template_of: Ints) -> Floats:
+    means = class_means(vectors.reshape(len(vectors), -1), template_of)
+    return means.reshape(-1, *vectors.shape[1:])
+
+
+def _views(walk_views: Ints, template_of: Ints) -> Ints:
+    """The commonest view of each template's walks."""
+    votes = np.zeros((template_of.max() + 1, len(VIEWS)), int)
+    np.add.at(votes, (template_of, walk_views), 1)
+    return votes.argmax(1)
+
+
+def _squares(vectors: Floats, walk_views: Ints, template_of: Ints) -> Floats:
+    """How far each walk lies from its template, as (walks, parts). Their mean is a variance."""
+    deviations = vectors - _means(vectors, template_of)[template_of]
+    views, counts = _views(walk_views, template_of)[template_of], np.bincount(template_of)
     squares = np.empty(deviations.shape[:2], np.float32)
     for view in np.unique(views).tolist():
-        rows = views[template_of] == view
-        squares[rows] = squared_lengths(model.project(deviations[rows], view, view)).T
-    variances = class_means(squares, template_of) * (counts / (counts - 1).clip(1))[:, None]
-    return np.where(counts > 1, np.exp(np.log(variances) @ model.weights), 0).astype(np.float32)
+        projected = built_in_model().project(deviations[views == view], view, view)
+        squares[views == view] = squared_lengths(projected).T
+    return squares * (counts / (counts - 1).clip(1))[template_of, None]
+
+
+def _without_outliers(vectors: Floats, walk_views: Ints, template_of: Ints) -> Ints:
+    """Give a walk that is unlike the rest of its template one of its own.
+
+    It may show a coat, or someone else. A mean of two people looks ordinary, and draws strangers.
+    """
+    squares = _squares(vectors, walk_views, template_of)
+    counts = np.bincount(template_of)[template_of, None]
+    scatter = class_means(squares, template_of)[template_of] * (counts - 1)
+    own, others = _over_parts(squares), _over_parts((scatter - squares) / (counts - 2).clip(1))
+    apart = (counts[:, 0] > 2) & (own > np.maximum(_OUTLIER_RATIO * others, _LEAST_OUTLIER))
+    own_number = np.where(apart, np.arange(len(apart)), -1)
+    return np.unique([template_of, own_number], axis=1, return_inverse=True)[1].ravel()
 
 
 @dataclass(repr=False)
@@ -58,25 +92,30 @@ class Templates:
     views: Ints  # estimated
     vectors: Floats  # (templates, parts, components), as float16
     noise: Floats  # how far the walks of each lie from it, squared; 0 if there is only one
+    from_video: Bools  # those masks are the segmenter's, and the others came as they are
 
     @classmethod
-    def fit(cls, strips: Floats, people: Ints) -> Self:
-        template_of = group_similar(strips, people)
-        vectors, walk_views = _embed(strips)
-        means = class_means(vectors.reshape(len(vectors), -1), template_of)
-        means = means.reshape(-1, *vectors.shape[1:])
-        owners, votes = np.empty(len(means), int), np.zeros((len(means), len(VIEWS)), int)
-        owners[template_of] = people
-        np.add.at(votes, (template_of, walk_views), 1)
-        views = votes.argmax(1)
-        noise = _noise(vectors - means[template_of], template_of, views)
-        return cls(owners, views, means.astype(np.float16), noise)
+    def fit(cls, strips: Floats, people: Ints, from_video: Bools | bool = False) -> Self:
+        vectors, views = _embed(strips)
+        kinds, kind_of = np.unique(2 * people + from_video, return_inverse=True)
+        template_of = _without_outliers(vectors, views, group_similar(strips, kind_of))
+        owners, filmed = np.divmod(kinds[kind_of[np.unique(template_of, return_index=True)[1]]], 2)
+        noise = _over_parts(class_means(_squares(vectors, views, template_of), template_of))
+        return cls(
+            owners,
+            _views(views, template_of),
+            _means(vectors, template_of).astype(np.float16),
+            np.where(np.bincount(template_of) > 1, noise, 0).astype(np.float32),
+            filmed > 0,
+        )
 
-    def updated(self, kept: Bools, strips: Floats, people: Ints) -> Self:
-        new, rows = self.fit(strips, people), kept[self.owners]
+    def updated(self, kept: Bools, new: Self) -> Self:
+        """Those of the `kept` people, and then the `new` ones."""
+        rows = kept[self.owners]
         return type(self)(
             updated_owners(self.owners, kept, new.owners),
             np.concatenate([self.views[rows], new.views]),
             np.concatenate([self.vectors[rows], new.vectors]),
             np.concatenate([self.noise[rows], new.noise]),
+            np.concatenate([self.from_video[rows], new.from_video]),
         )

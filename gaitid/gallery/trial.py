@@ -11,6 +11,7 @@ from gaitid.classifiers.fused.canonical_views import VIEWS
 from gaitid.classifiers.strangers import stranger_folds
 from gaitid.features.blocks import take
 from gaitid.gallery.decision import is_match, threshold
+from gaitid.gallery.evidence import TUNING
 from gaitid.gallery.judge import Judge
 from gaitid.gallery.upkeep import EnrolledFeatures
 from gaitid.models.model import Model
@@ -18,7 +19,7 @@ from gaitid.pipeline.settings import Settings
 
 _WALK_FOLDS = 4
 _ENOUGH_PEERS = 3  # in a view; with fewer, the decision there rests mostly on its cautious prior
-_ODD = 2.5  # times the cohort's usual squared distance from its centre
+_ODD = 2.5  # times the usual squared distance from the peers, in body or in filming
 
 
 @dataclass
@@ -70,7 +71,8 @@ def _walk_folds(subjects: Names, recordings: Ints) -> list[Bools]:
 def _cohort_weak_spots(judge: Judge) -> Iterator[tuple[str, str]]:
     for cohort in judge.cohorts:
         view, peers = f"about {VIEWS[cohort.view]} degrees", cohort.other_people
-        oddness = cohort.oddness
+        odd = cohort.oddness > _ODD * np.median(cohort.oddness)
+        odd |= cohort.mismatch > _ODD * TUNING.usual_mismatch
         for person in np.unique(cohort.owners):
             if peers < _ENOUGH_PEERS:
                 others = "nobody else is" if not peers else f"only {peers + 1} people are"
@@ -79,7 +81,7 @@ def _cohort_weak_spots(judge: Judge) -> Iterator[tuple[str, str]]:
                     f"{others} enrolled from {view}, so strangers cannot be tried there and the "
                     "decision is cautious; enroll more people from that camera",
                 )
-            elif oddness[cohort.owners == person].max() > _ODD * np.median(oddness):
+            elif odd[cohort.owners == person].any():
                 yield (
                     str(judge.people[person]),
                     f"looks unlike everyone else from {view}, as another camera, hidden legs or "
@@ -97,7 +99,8 @@ def try_gallery(
         """For each recording that is left out: its row, whom it is most like, and if named."""
         if not out.any():
             return
-        rest = Judge.fit(settings.preset, take(enrolled.blocks, ~out), subjects[~out], model)
+        blocks, from_video = take(enrolled.blocks, ~out), enrolled.from_video[~out]
+        rest = Judge.fit(settings.preset, blocks, subjects[~out], model, from_video)
         level = threshold(len(rest.people), settings.false_accept_rate)
         assessment = rest.assess(take(enrolled.blocks, out))
         for row in np.unique(recordings[out]):

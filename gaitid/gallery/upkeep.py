@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from gaitid.arrays import Names, chunks
+from gaitid.arrays import Bools, Names, chunks
 from gaitid.features.blocks import Blocks
 from gaitid.gallery.judge import Judge
 from gaitid.gallery.store import EnrolledWalk, Store
@@ -38,6 +38,10 @@ class EnrolledFeatures:
     @property
     def subjects(self) -> Names:
         return np.array([walk.person for walk in self.walks])
+
+    @property
+    def from_video(self) -> Bools:
+        return np.array([walk.is_track for walk in self.walks])
 
 
 def read_features(
@@ -74,7 +78,7 @@ class Fit:
         return cls(judge, max(walk.id for walk in walks), cache_key(walks), len(walks))
 
     def updated(self, changed: EnrolledFeatures, walks: list[EnrolledWalk]) -> Self:
-        judge = self.judge.updated(changed.blocks, changed.subjects)
+        judge = self.judge.updated(changed.blocks, changed.subjects, changed.from_video)
         return replace(self.of(judge, walks), founding_walks=self.founding_walks)
 
     def walks_to_join(self, walks: list[EnrolledWalk]) -> list[EnrolledWalk] | None:

@@ -82,6 +82,14 @@ def test_people_in_another_view_do_not_change_a_score():
     assert alone[0, :, 0] == pytest.approx(among_others[0, :, 0], rel=1e-4)
 
 
+def test_silhouettes_are_no_peers_of_someone_from_video():
+    walks, people = np.array([strips(n // 2, n % 2, 90) for n in range(12)]), np.arange(12) // 2
+    probe = {"strips": strips(0, 5, 90)[None]}
+    mixed = Judge.fit(ONE_JOB.preset, {"strips": walks}, people, None, from_video=people == 0)
+    alone = fitted([(90,)]).assess(probe).evidence
+    assert mixed.assess(probe).evidence[0, :, 0] == pytest.approx(alone[0, :, 0], rel=1e-3)
+
+
 def test_standing_out_is_the_literal_score_among_the_other_people():
     people = np.array([0, 0, 1, 2, 3])
     walks = [strips(0, 0, 0), strips(9, 0, 0), *(strips(person, 0, 0) for person in (1, 2, 3))]
@@ -95,6 +103,14 @@ def test_standing_out_is_the_literal_score_among_the_other_people():
         variance = (peers.var() + TUNING.prior_deviation**2 / len(peers)) * (1 + 1 / len(peers))
         literal = (scores[row, column] - peers.mean()) / variance**0.5
         assert value == pytest.approx(literal, rel=1e-3, abs=1e-4)
+
+
+def test_a_walk_of_someone_else_stays_out_of_the_template():
+    walks = np.array([strips(person, n, 90) for n, person in enumerate((1, 1, 2, 3, 3, 3))])
+    templates, pair = (Templates.fit(walks[:n], np.arange(n) // 3) for n in (6, 2))
+    assert templates.owners.tolist() == [0, 0, 1]
+    assert np.allclose(templates.vectors[0], pair.vectors[0], atol=1e-3)
+    assert templates.noise[:2] == pytest.approx([pair.noise[0], 0], rel=1e-3)
 
 
 def test_other_masks_are_told_from_another_body():
