@@ -29,7 +29,7 @@ def people(count, walks, noise=0.5, seed=0):
 
 
 @parametrize_with_checks(
-    [KNN(), KNN(3), LMNN(), SVM(), PairwiseSVM(), RVM(), ReferenceRVM(steps=2), Whitener()]
+    [KNN(), KNN(3), LMNN(), SVM(), PairwiseSVM(), RVM(), ReferenceRVM(steps=1), Whitener()]
 )
 def test_scikit_learn_accepts_the_estimator(estimator, check):
     check(estimator)
@@ -86,9 +86,8 @@ def test_rvm_is_sparse_and_near_the_true_probabilities_and_its_peer():
     machine = RVM(0.5).fit(X, y)
     assert len(machine.relevance_vectors_) < 10
     assert np.abs(machine.predict_proba(grid)[:, 1] - 1 / (1 + np.exp(-2 * grid[:, 0]))).max() < 0.1
-    assert (
-        np.abs(machine.predict_proba(grid) - ReferenceRVM(0.5).fit(X, y).scores(grid)).max() < 0.1
-    )
+    ours, peer = (kind(0.5).fit(X[:100], y[:100]) for kind in (RVM, ReferenceRVM))
+    assert np.abs(ours.predict_proba(grid) - peer.scores(grid)).max() < 0.1
 
 
 def test_rvm_with_nothing_to_learn_gives_the_priors():

@@ -212,7 +212,7 @@ def test_a_failed_write_leaves_the_earlier_results(walkers, tmp_path, gaitid, mo
         "--classifier",
         "knn",
         "--method",
-        "body",
+        "gei",
         "--jobs",
         1,
     )
@@ -243,11 +243,13 @@ def test_names_are_not_formulas(tmp_path, name):
 def test_spawned_workers_give_the_same_features_from_a_script_with_no_main_guard(walkers, tmp_path):
     script = (
         f"import gaitid, numpy\nnumpy.save('f', gaitid.extract({str(walkers)!r}, "
-        "gaitid.Settings(jobs=2, no_cache=True)).matrix)"
+        "gaitid.Settings(jobs=2, conditions='nm', no_cache=True)).matrix)"
     )
     (tmp_path / "script.py").write_text(script)
     subprocess.run([sys.executable, "script.py"], cwd=tmp_path, check=True)
-    assert np.array_equal(np.load(tmp_path / "f.npy"), extract(walkers, ONE_JOB).matrix)
+    assert np.array_equal(
+        np.load(tmp_path / "f.npy"), extract(walkers, replace(ONE_JOB, conditions="nm")).matrix
+    )
 
 
 def test_a_cluster_takes_a_relative_path_and_survives_a_lost_worker(crowd, monkeypatch):

@@ -16,7 +16,10 @@ from helpers import ONE_JOB, frames_of, json_lines, save_people, save_stack, sav
 
 from gaitid import GaitError, Gallery, clean_walk, evaluate, extract, train
 from gaitid.gallery import contents
+from gaitid.gallery.samples import read_samples
 from gaitid.packing import loads
+from gaitid.pipeline.stages import Stages
+from gaitid.pipeline.workers import no_progress
 from gaitid.preprocessing.cleanup import CleanWalk
 
 NAMES = {"alice": 1, "bob": 2, "陈": 3}
@@ -223,10 +226,16 @@ def enroll_in_child(path, walks, name, prepare=lambda: None):
 
 @posix
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_killing_enroll_at_many_moments_loses_nothing(enrolled, tmp_path):
+def test_killing_enroll_at_many_moments_loses_nothing(enrolled, tmp_path, monkeypatch):
     """Moments are counted in SQLite's own steps, so each run is killed at the same ones."""
     # So many walks are fitted at once, in a second transaction.
     walks, counts, connect = [frames_of(6, n)[:16] for n in range(10)], [], sqlite3.connect
+
+    samples = list(read_samples(walks, Stages(ONE_JOB), no_progress, keep=True))  # measured once
+    monkeypatch.setattr(
+        "gaitid.gallery.gallery.read_samples",
+        lambda inputs, *rest: samples if len(inputs) > 1 else read_samples(inputs, *rest),
+    )
 
     def kill_after(steps):
         def tick():

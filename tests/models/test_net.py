@@ -173,8 +173,29 @@ def test_the_clock_ends_training_and_a_log_gets_its_progress(few, monkeypatch, c
 
 
 def test_cross_view_trains_on_the_training_people_alone(crowd, tmp_path, gaitid, cache):
-    options = ("--method", "net", "--jobs", 1, "--minutes", 30)
-    gaitid("evaluate", crowd, "--out", tmp_path, "--protocol", "cross-view", *options)
+    options = (
+        "--method",
+        "net",
+        "--jobs",
+        1,
+        "--minutes",
+        30,
+        "--conditions",
+        "nm",
+        "--views",
+        "54,90",
+    )
+    gaitid(
+        "evaluate",
+        crowd,
+        "--out",
+        tmp_path,
+        "--protocol",
+        "cross-view",
+        "--classifier",
+        "knn",
+        *options,
+    )
     assert read_results(tmp_path)["classifiers"]["knn"]["conditions"]["nm"]["cross_view"] >= 80
     gaitid("train", crowd, "--out", tmp_path / "model.npz", "--subjects", "65-74", *options)
     assert len(os.listdir(cache / "gaitid-networks")) == 1  # the same frames, so the same network

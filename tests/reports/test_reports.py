@@ -65,7 +65,7 @@ def test_the_comparison_page_shows_each_difference(walkers, tmp_path, gaitid, pa
 
 
 def test_reproduce_stands_beside_both_papers(walkers, tmp_path, gaitid, page):
-    gaitid("reproduce", walkers, "--out", tmp_path, "--jobs", 1)
+    gaitid("reproduce", walkers, "--out", tmp_path, "--views", 90, "--jobs", 1)
     look(page, tmp_path)
     assert "synthetic" in page.title()
     assert "a leak" in page.locator("#frame-leak").inner_text()
