@@ -58,3 +58,12 @@ def test_a_named_folder_is_used_and_nothing_is_fetched(releases, tmp_path, monke
         weights.load_weights()
     save_wheel(tmp_path, FILES)
     assert weights.load_weights() == FILES
+
+
+def test_nothing_is_fetched_for_a_damaged_clip(releases, tmp_path, gaitid):
+    releases.append(FILES)
+    (clip := tmp_path / "walk.avi").write_bytes(b"RIFF")
+    assert "not a video" in gaitid(
+        "extract", clip, "--out", tmp_path / "f.npz", "--jobs", 1, status=2
+    )
+    assert releases
