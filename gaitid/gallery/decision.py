@@ -16,16 +16,16 @@ from gaitid.arrays import Bools, Floats
 class Tails(NamedTuple):
     """The odds against a stranger's reaching x are (x / unit) ** power: a log-logistic law."""
 
-    closeness_unit: float = 0.116
-    closeness_power: float = 9.21
-    standing_unit: float = 1.44
-    standing_power: float = 5.07
+    closeness_unit: float = 0.115
+    closeness_power: float = 9.39
+    standing_unit: float = 1.65
+    standing_power: float = 5.81
 
 
 # benchmarks/tune_thresholds.py fits these, on CASIA-B people 001-074.
 TAILS = Tails()
 # How alike the evidence of two walks of one stranger is.
-SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION = 0.9, 0.4
+SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION = 0.95, 0.4
 
 
 def pooled_evidence(
