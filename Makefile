@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# Not 3.15: ai-edge-litert, which runs the video segmenter, has no build for it.
+PYTHON_VERSION := $(shell cat "$(dir $(MAKEFILE_LIST)).python-version")
+PYTHON ?= python$(PYTHON_VERSION)
 VENV ?= .venv
 OUT ?= results
 ARGS ?=
@@ -54,11 +56,11 @@ lint: $(VENV)/.dev ## Check style, types and the order of the stages
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# A failed run can leave an environment without pip, or on too old a Python. That one is replaced.
-USABLE := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+# A failed run can leave an environment without pip, or on another Python. That one is replaced.
+USABLE := -c 'import sys; sys.exit(not sys.version.startswith("$(PYTHON_VERSION)."))'
 define environment
 @$(BIN)/python $(USABLE) 2>/dev/null && $(BIN)/python -c 'import pip' 2>/dev/null || { \
-  $(PYTHON) $(USABLE) || { echo "gaitid needs Python 3.11 or later; try: make PYTHON=python3.11"; exit 2; }; \
+  $(PYTHON) $(USABLE) || { echo "gaitid needs Python $(PYTHON_VERSION); install it, or try: make PYTHON=/path/to/it"; exit 2; }; \
   $(PYTHON) -m venv $(if $(wildcard $(VENV)/pyvenv.cfg),--clear) $(VENV); }
 endef
 

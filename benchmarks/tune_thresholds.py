@@ -69,7 +69,7 @@ class Record(NamedTuple):
     condition: Names
 
     @classmethod
-    def joined(cls, records: list["Record"]) -> "Record":
+    def joined(cls, records: list[Record]) -> Record:
         pairs, *columns = zip(*records, strict=True)
         pairs = Comparison(*map(np.concatenate, zip(*pairs, strict=True)))
         return cls(pairs, *map(np.concatenate, columns))

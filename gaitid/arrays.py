@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,6 @@ Floats = NDArray[Any]
 Ints = NDArray[Any]
 Bools = NDArray[Any]
 Names = NDArray[Any]  # strings
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def chunks(rows: Ints, size: int = 192) -> list[Ints]:
@@ -27,7 +25,7 @@ def rows_of(labels: Ints) -> list[Ints]:
     return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop with numba on its first call, and keep the result on disk."""
     import numba
 

@@ -4,12 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
 _MAX_THREADS = 8  # each holds its own working arrays
 _cores: ContextVar[int | None] = ContextVar("cores", default=None)
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @contextmanager
@@ -28,7 +25,9 @@ def using_cores(jobs: int | None) -> Iterator[None]:
         _cores.reset(before)
 
 
-def run_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def run_in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> list[Result]:
     """Map over the items, with BLAS held to one core in each thread."""
     from joblib import cpu_count
     from threadpoolctl import threadpool_limits

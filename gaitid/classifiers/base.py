@@ -1,7 +1,7 @@
 """What every classifier shares: a real-valued score per person, and validation by walk."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -9,8 +9,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from gaitid.arrays import Bools, Floats, Ints
 from gaitid.features.validation import probe_data, training_data
 from gaitid.preprocessing.checks import InvalidInput
-
-Choice = TypeVar("Choice")
 
 
 class ScoringClassifier(ClassifierMixin, BaseEstimator):
@@ -49,7 +47,7 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
 
-def validated(
+def validated[Choice](
     choices: Sequence[Choice],
     labels: Ints,
     predict: Callable[[Choice, Bools], Ints],

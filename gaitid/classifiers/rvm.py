@@ -182,7 +182,7 @@ class ReferenceRVM(ScoringClassifier):
             try:
                 with warnings.catch_warnings(action="ignore"):
                     machine.fit(X, labels == person).predict_proba(X[:1])
-            except (ValueError, IndexError):  # it pruned every basis: only the prior is left
+            except ValueError, IndexError:  # it pruned every basis: only the prior is left
                 machine = None
             self.machines_.append(machine)
         self.priors_ = np.bincount(labels) / len(labels)

@@ -28,7 +28,7 @@ _FIXED = (*FEATURES, "select", "keep", "repair", "erosion", "no_cache")
 _CSV_COLUMNS = ("walk", "track", "start", "end", "status", "reason", "identity", "threshold")
 
 
-def _open(path: Path, *arguments: Any) -> "Gallery":
+def _open(path: Path, *arguments: Any) -> Gallery:
     from gaitid.gallery.gallery import Gallery
 
     return Gallery(expanded(path), *arguments)
@@ -61,7 +61,7 @@ def enroll(
     print_notes("Skipped", [f"{path}: {why}" for path, why in done.skipped], None)
 
 
-def _print_answers(answers: list["Identification"]) -> None:
+def _print_answers(answers: list[Identification]) -> None:
     rows = [
         [
             answer.walk
@@ -84,7 +84,7 @@ def _print_answers(answers: list["Identification"]) -> None:
     )
 
 
-def _print_csv(answers: list["Identification"]) -> None:
+def _print_csv(answers: list[Identification]) -> None:
     from gaitid.reports.files import csv_bytes
 
     most = max(len(answer.candidates) for answer in answers)

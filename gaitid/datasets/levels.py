@@ -34,7 +34,7 @@ class Levels:
     shared: int
 
     @classmethod
-    def of(cls, paths: Sequence[Parts]) -> "Levels":
+    def of(cls, paths: Sequence[Parts]) -> Levels:
         first, last = min(paths), max(paths)
         shared = next(
             (n for n, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), len(first)

@@ -23,7 +23,7 @@ class Partition:
     probes: frozenset[object]
 
     @classmethod
-    def load(cls, path: Path) -> "Partition":
+    def load(cls, path: Path) -> Partition:
         """Read `{"TRAIN_SET": [...], "TEST_SET": [...]}`, with or without a `"PROBE_SET"`."""
         try:
             pairs = json.loads(read_text(path), object_pairs_hook=tuple)
@@ -33,7 +33,7 @@ class Partition:
                 raise TypeError
         except json.JSONDecodeError as error:
             raise GaitError(f"{path} is not valid JSON: {error}") from None
-        except (KeyError, TypeError, ValueError, AttributeError):
+        except KeyError, TypeError, ValueError, AttributeError:
             raise GaitError(
                 f'{path} must hold one "TRAIN_SET" and one "TEST_SET", and perhaps one '
                 '"PROBE_SET", each a list of names'

@@ -40,7 +40,7 @@ class Measuring:
         return measure_pose(self.walk.frames, self.skeleton)
 
     @cached_property
-    def copies(self) -> list["Measuring"]:
+    def copies(self) -> list[Measuring]:
         return [replace(self, walk=copy) for copy in painted_copies(self.walk)]
 
     @property

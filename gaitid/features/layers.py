@@ -33,7 +33,7 @@ class Layers(nn.Module):
             size, stride = 5 if depth == 0 else 3, 2 if depth < 2 else 1
             self.filters.append(nn.Conv2d(before, after, size, stride, size // 2, bias=False))
             self.filters.extend([nn.BatchNorm2d(after), nn.ReLU(inplace=True)])
-        self.filters.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.filters.to(memory_format=torch.channels_last)
         inputs = _COLUMNS * widths[-1]
         self.heads = nn.Parameter(torch.randn(BANDS, inputs, experts * dimensions) / inputs**0.5)
         self.mixes = nn.Parameter(_view_mixes(views, experts))

@@ -70,7 +70,7 @@ def with_neighbours(numbers: Ints, length: int) -> Ints:
 
 
 @lru_cache(1)
-def _layers(network: Network) -> "Layers":
+def _layers(network: Network) -> Layers:
     import torch
 
     from gaitid.features.layers import Layers

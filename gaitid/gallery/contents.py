@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from gaitid.errors import GaitError, notices
 from gaitid.features.blocks import Blocks, outline_block
@@ -21,8 +21,6 @@ from gaitid.pipeline.cache import code_version
 from gaitid.pipeline.settings import NO_MODEL, Settings
 from gaitid.pipeline.stages import Stages
 from gaitid.threads import using_cores
-
-Result = TypeVar("Result")
 
 
 class Contents:
@@ -94,7 +92,7 @@ class Contents:
             )
         return remembered if asked == "auto" else asked
 
-    def change(self, work: Callable[[Store], Result], wait: bool = True) -> Result:
+    def change[Result](self, work: Callable[[Store], Result], wait: bool = True) -> Result:
         """Do the work in one transaction. Damage to derived data is mended on the way."""
         with suppress(DamagedGallery), transaction(self.path, write=True, wait=wait) as store:
             return work(store)

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from gaitid.datasets.layouts import find_walks
 from gaitid.datasets.walk import Dataset, Skipped, Walk, natural_key
@@ -14,7 +13,6 @@ from gaitid.pipeline.cache import trim_cache
 from gaitid.pipeline.settings import Settings, matches_list, split_list
 from gaitid.pipeline.workers import Progress, run_all
 
-Result = TypeVar("Result")
 _CHUNK = 24
 _REFUSALS_TO_STOP = 8
 
@@ -61,14 +59,14 @@ def damage_note(walk: Walk, dropped: dict[str, int]) -> list[Skipped]:
     )
 
 
-def _attempt(step: Callable[[Walk], Result], walk: Walk) -> Result | UnusableWalk:
+def _attempt[Result](step: Callable[[Walk], Result], walk: Walk) -> Result | UnusableWalk:
     try:
         return step(walk)
     except UnusableWalk as error:
         return error
 
 
-def run_batch(
+def run_batch[Result](
     step: Callable[[Walk], list[Result]],
     walks: Sequence[Walk],
     settings: Settings,

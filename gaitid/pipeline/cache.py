@@ -29,7 +29,7 @@ def size_limit() -> int:
     text = os.environ.get("GAITID_CACHE_GB") or _DEFAULT_LIMIT_GB
     try:
         return int(float(text) * 1e9)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise GaitError(f"GAITID_CACHE_GB must be a number of gigabytes, not {text!r}") from None
 
 

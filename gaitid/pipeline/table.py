@@ -55,7 +55,7 @@ class FeatureTable:
     def rows(self, rows: Ints | slice) -> Blocks:
         return take(self.blocks, rows)
 
-    def only(self, walks: Iterable[Walk]) -> "FeatureTable":
+    def only(self, walks: Iterable[Walk]) -> FeatureTable:
         """A table of some of its walks, with a list of its own for what is skipped."""
         kept = set(map(id, walks))
         rows = [row for row, walk in enumerate(self.walks) if id(walk) in kept]

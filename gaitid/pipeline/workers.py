@@ -4,13 +4,10 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
-from typing import TypeVar
 
 from gaitid.errors import GaitError
 from gaitid.pipeline.settings import Settings
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # what is being done, how many are done, of how many
 LONG_TASK = "Training the network"
 
@@ -19,7 +16,9 @@ def no_progress(task: str, done: int, total: int) -> None:
     """The default `Progress`, which shows nothing."""
 
 
-def _run_chunk(function: Callable[[Item], Result], chunk: Sequence[Item]) -> list[Result]:
+def _run_chunk[Item, Result](
+    function: Callable[[Item], Result], chunk: Sequence[Item]
+) -> list[Result]:
     import cv2
 
     cv2.setNumThreads(1)  # the workers fill the cores already
@@ -42,7 +41,7 @@ def _connect(address: str, stack: ExitStack) -> None:
     stack.enter_context(parallel_config("dask"))
 
 
-def run_all(
+def run_all[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], settings: Settings, chunk: int = 1
 ) -> Iterator[Result]:
     """Give the results in order, as they come. Workers take `chunk` items at a time."""

@@ -20,7 +20,7 @@ def require_array(name: str, value: Any, dimensions: tuple[int, ...], shape: str
     """Give `value` as an array of finite numbers that is not empty. `shape` is for the message."""
     try:
         array = np.asarray(value)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InvalidInput(f"{name} must be one array of shape {shape}, with equal sizes") from None
     if array.dtype.kind not in "buif":
         kind = array.dtype if array.ndim else type(value).__name__

@@ -79,7 +79,7 @@ def _earlier_files(out: Path, command: str) -> set[str]:
     try:
         listing = json.loads((out / _LISTING).read_bytes())
         digests = listing["files"] if listing["command"] == command else {}
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return set()
     return {
         name

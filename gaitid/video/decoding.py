@@ -39,7 +39,7 @@ class Frame:
         """(rows, columns, 3), RGB."""
         return turned(self.convert(), self.quarter_turns)
 
-    def turned(self, quarter_turns: int) -> "Frame":
+    def turned(self, quarter_turns: int) -> Frame:
         """The same frame, rotated counter-clockwise."""
         if not quarter_turns:
             return self
@@ -105,7 +105,7 @@ class Clip:
                 pixel_shape = float(stream.sample_aspect_ratio or 1)
                 stated_rate = float(stream.guessed_rate or 0)
                 self._stated_seconds = _stated_seconds(container)
-        except (av.FFmpegError, OSError, IndexError, StopIteration):
+        except av.FFmpegError, OSError, IndexError, StopIteration:
             raise damaged from None
         self._stored_size = max(round(first.width * pixel_shape), 1), first.height
         require_size(*self._stored_size[::-1])

@@ -44,7 +44,7 @@ class Figure:
     def centre(self) -> float:
         """The column of the trunk's middle, which swinging limbs hardly move."""
         columns = self.mask[: self.height // 2 + 1].sum(0, dtype=np.float32)
-        return self.left + 0.5 + float(columns @ np.arange(self.width) / max(columns.sum(), 1))
+        return self.left + 0.5 + float(columns @ np.arange(self.width) / columns.sum().clip(min=1))
 
     @cached_property
     def head_width(self) -> float:
@@ -67,7 +67,7 @@ class Figure:
         square = self.within(round(self.centre - side / 2), self.top, side, side)
         return cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
 
-    def redrawn(self, aligned: Image, centre: float, top: int, height: int) -> "Figure":
+    def redrawn(self, aligned: Image, centre: float, top: int, height: int) -> Figure:
         """This figure with another shape and place. It undoes `aligned`."""
         square = cv2.resize(aligned, (height, height), interpolation=cv2.INTER_LINEAR)
         return replace(self, left=round(centre - height / 2), top=top, mask=square)

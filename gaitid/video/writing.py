@@ -62,6 +62,6 @@ def written_by(path: Path) -> str | None:
     try:
         with opened(path) as container:
             comment = container.metadata.get("comment", "")
-    except (OSError, av.FFmpegError):
+    except OSError, av.FFmpegError:
         return None
     return comment if comment.startswith("gaitid ") else None

@@ -71,7 +71,7 @@ def test_make_replaces_an_old_environment_and_expands_the_home_folder(tmp_path):
     (tmp_path / ".venv/bin").mkdir(parents=True)
     (tmp_path / ".venv/pyvenv.cfg").touch()
     (tmp_path / ".venv/bin/python").symlink_to(shutil.which("false"))
-    assert "needs Python 3.11" in make(".venv/.installed", "PYTHON=false").stdout
+    assert "needs Python 3.14" in make(".venv/.installed", "PYTHON=false").stdout
     stand_in = tmp_path / "python"  # tells what it is asked, since a real one would install
     stand_in.write_text(f'#!/bin/sh\necho "$@"\n[ "$1" = -c ] && exec {sys.executable} "$@"')
     stand_in.chmod(0o755)

@@ -79,9 +79,8 @@ def test_a_variable_rate_is_thinned_by_its_time_stamps(tmp_path):
 
 @pytest.mark.parametrize("suffix", ["mp4", "avi", "mkv", "flv"])
 def test_a_file_that_is_cut_off_says_so(tmp_path, caplog, suffix):
-    path = save(
-        tmp_path / f"a.{suffix}", codec="flv" if suffix == "flv" else "mpeg4", movflags="faststart"
-    )
+    options = {"movflags": "faststart"} if suffix == "mp4" else {}
+    path = save(tmp_path / f"a.{suffix}", codec="flv" if suffix == "flv" else "mpeg4", **options)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     assert 10 < len(list(Clip(path).frames())) < 75
     assert "cut off" in caplog.text
