@@ -6,9 +6,16 @@ from helpers import save_people
 from hypothesis import settings
 
 from gaitid.cli import run
+from gaitid.video.segmenters import resolve
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def segmenter_at_hand():
+    """Fetches it first, so that the notice lands in no test's output, whatever their order."""
+    resolve("auto")
 
 
 @pytest.fixture(scope="session")

@@ -60,7 +60,7 @@ class Stages:
 
     def _walk_key(self, walk: Walk, digest: str) -> str:
         code = code_version("video", "datasets", "preprocessing")
-        if walk.source.kind == "video" and self.walks.folder:
+        if walk.source.kind == "video" and self.walks.folder and not self.settings.background:
             from gaitid.video.decoding import Clip
             from gaitid.video.segmenters import resolve
 

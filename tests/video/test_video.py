@@ -73,6 +73,14 @@ def test_an_hd_clip_gives_the_walk_and_the_boxes_of_its_small_original(tmp_path)
     np.testing.assert_allclose(boxes, 4 * small_boxes, atol=12)
 
 
+def test_a_background_clip_needs_no_segmenter(tmp_path, gaitid, monkeypatch):
+    monkeypatch.setattr("gaitid.video.segmenters.resolve", lambda _: pytest.fail("it was sought"))
+    clip = film(tmp_path / "a.avi", (walking(1), NAVY))
+    empty = film(tmp_path / "empty.avi", (NOBODY, NAVY))
+    gaitid("extract", clip, "--background", empty, "--out", tmp_path / "f.npz", "--jobs", 1)
+    assert (tmp_path / "f.npz").exists()
+
+
 def test_a_background_clip_is_used_and_checked(tmp_path, gaitid):
     truth, empty = walking(1, view=0), film(tmp_path / "empty.avi", (NOBODY, NAVY))
     clip = film(tmp_path / "a.avi", (truth, NAVY))
