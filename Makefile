@@ -11,6 +11,8 @@ override DATA := $(patsubst ~/%,$(HOME)/%,$(DATA))
 override OUT := $(patsubst ~/%,$(HOME)/%,$(OUT))
 NEEDS := $(VENV)/.installed $(if $(findstring data/synthetic?,$(DATA)?),data/synthetic)
 BIN := $(VENV)/bin
+# Libraries are installed uncompiled, so their bytecode must be kept on first use.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help run evaluate preprocess features select reproduce bench model test oldest lint
 
