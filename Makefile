@@ -46,9 +46,9 @@ model: $(VENV)/.dev ## Make the built-in model again, from simulated people
 test: $(VENV)/.dev ## Set everything up and run the tests
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
-oldest: $(VENV)/.dev ## Run every command once, on the lowest versions that pyproject.toml allows
-	$(BIN)/python -m venv --clear build/oldest
-	$(BIN)/python .ci/lowest_versions.py > build/oldest/versions.txt
+oldest: ## Run every command once, on the lowest versions that pyproject.toml allows
+	$(PYTHON) -m venv --clear build/oldest
+	build/oldest/bin/python .ci/lowest_versions.py > build/oldest/versions.txt
 	build/oldest/bin/python -m pip install --quiet --no-compile -r build/oldest/versions.txt . pytest hypothesis
 	build/oldest/bin/pytest tests/cli/test_every_command.py
 
