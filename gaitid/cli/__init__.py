@@ -54,5 +54,8 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     status = run(sys.argv[1:])
-    gc.freeze()  # collecting numba's objects on the way out would take 0.2 s
+    # Collecting numba's objects on the way out takes 0.2 s. But triton, which torch's optimiser
+    # loads, would print every one of its own that is left as a leak.
+    if "triton" not in sys.modules:
+        gc.freeze()
     sys.exit(status)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -76,3 +77,10 @@ def test_make_replaces_an_old_environment_and_expands_the_home_folder(tmp_path):
     stand_in.write_text(f'#!/bin/sh\necho "$@"\n[ "$1" = -c ] && exec {sys.executable} "$@"')
     stand_in.chmod(0o755)
     assert "-m venv --clear .venv" in make(".venv/.installed", f"PYTHON={stand_in}").stdout
+
+
+@pytest.mark.skipif(not find_spec("triton"), reason="needs triton, which comes with torch")
+def test_a_command_ends_quietly_after_torch_has_loaded_triton():
+    program = "import triton; from gaitid.cli import main; main()"
+    ended = subprocess.run([sys.executable, "-c", program, "--version"], capture_output=True)
+    assert (ended.returncode, ended.stderr) == (0, b"")
