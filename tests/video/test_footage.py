@@ -1,16 +1,17 @@
 """The real segmenter on real clips."""
 
+from fractions import Fraction
 from itertools import islice
 
+import av
 import cv2
 import numpy as np
 import pytest
 from helpers import json_lines
 
 from gaitid.preprocessing.cleanup import clean_masks
-from gaitid.video.decoding import Clip, Frame
+from gaitid.video.decoding import Clip
 from gaitid.video.passes import read_passes
-from gaitid.video.writing import write_video
 
 
 def images_of(path, start, end):
@@ -18,8 +19,13 @@ def images_of(path, start, end):
 
 
 def save(path, images, rate=25):
-    frames = (Frame(n, n / rate, image.copy) for n, image in enumerate(images))
-    write_video(path, frames, rate, "test")
+    """Without loss, since x264's lossy output differs from run to run."""
+    with av.open(path, "w") as container:
+        stream = container.add_stream("libx264", Fraction(rate), options={"qp": "0"})
+        stream.cctx.height, stream.cctx.width = images[0].shape[:2]
+        for image in images:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image.copy(), "rgb24")))
+        container.mux(stream.encode())
     return path
 
 
