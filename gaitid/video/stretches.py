@@ -69,12 +69,17 @@ def _step(figures: list[Figure], frames: Image, expected: float) -> float | None
     A shuffle repeats once or twice by chance. So whoever stays in one place in the picture, as
     before a following camera, must keep it up for longer.
     """
-    overall = find_rhythm(frames, expected)
+
+    def keeps_up(step: float) -> bool:
+        return _travels(figures) or len(frames) > _MIN_STEPS_IN_PLACE * step
+
+    overall, length = find_rhythm(frames, expected), max(round(3 * expected), 12)
+    if overall and overall.step > length and not keeps_up(overall.step):
+        overall = None  # whoever circles looks the same again after a lap, which is no step
     if overall and overall.depth > _CLEAR_RHYTHM:
         steps, windows = [overall.step], 1
     else:
         # Someone who turns never looks the same again, but over a short way.
-        length = max(round(3 * expected), 12)
         starts = range(0, max(len(frames) - length, 0) + 1, length // 3)
         found = (find_rhythm(frames[start : start + length], expected) for start in starts)
         steps, windows = (
@@ -84,7 +89,7 @@ def _step(figures: list[Figure], frames: Image, expected: float) -> float | None
     if len(steps) < windows / 5:
         return None
     step = float(np.median(steps))
-    return step if _travels(figures) or len(frames) > _MIN_STEPS_IN_PLACE * step else None
+    return step if keeps_up(step) else None
 
 
 def views_of(figures: list[Figure]) -> Floats:

@@ -12,6 +12,7 @@ from helpers import json_lines
 from gaitid.preprocessing.cleanup import clean_masks
 from gaitid.video.decoding import Clip
 from gaitid.video.passes import read_passes
+from gaitid.video.rhythm import Rhythm, find_rhythm
 
 
 def images_of(path, start, end):
@@ -74,6 +75,16 @@ def test_a_walker_who_circles_before_a_following_camera_is_one_track_in_many_vie
     assert {one["track"] for one in stretches} == {1}
     assert len(stretches) >= 3
     assert np.ptp([one["view"] for one in stretches]) > 60
+
+
+def test_a_lap_of_a_circle_is_not_taken_for_a_step(real, tmp_path, monkeypatch):
+    def lap_first(frames, expected):  # as some encodings of this clip give
+        return Rhythm(53.0, 0.43) if len(frames) > 100 else find_rhythm(frames, expected)
+
+    monkeypatch.setattr("gaitid.video.stretches.find_rhythm", lap_first)
+    images = images_of(real("footage") / "circles/s01/take1-camera1.mp4", 0, 120)
+    stretches = [track for _, track in read_passes(save(tmp_path / "a.mp4", images, 20))]
+    assert len(stretches) >= 3
 
 
 def test_a_rug_and_people_who_stand_are_not_walks(real, tmp_path, gaitid):
