@@ -2,8 +2,10 @@
 
 import csv
 import json
+from fractions import Fraction
 from functools import cache
 
+import av
 import cv2
 import numpy as np
 
@@ -56,3 +58,20 @@ def read_results(folder):
 
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
+
+
+def save_video(path, images, rate=25, codec="libx264", times=None, pixel_shape=None, **options):
+    with av.open(str(path), "w", options=options) as container:
+        stream = container.add_stream(codec, rate)
+        stream.cctx.height, stream.cctx.width = images[0].shape[:2]
+        if pixel_shape:
+            stream.cctx.sample_aspect_ratio = pixel_shape
+        if times is not None:
+            stream.cctx.time_base = Fraction(1, 1000)
+        for n, image in enumerate(images):
+            frame = av.VideoFrame.from_ndarray(image.copy(), "rgb24")
+            if times is not None:
+                frame.pts, frame.time_base = round(1000 * times[n]), Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path

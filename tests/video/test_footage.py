@@ -3,11 +3,10 @@
 from fractions import Fraction
 from itertools import islice
 
-import av
 import cv2
 import numpy as np
 import pytest
-from helpers import json_lines
+from helpers import json_lines, save_video
 
 from gaitid.preprocessing.cleanup import clean_masks
 from gaitid.video.decoding import Clip
@@ -21,13 +20,7 @@ def images_of(path, start, end):
 
 def save(path, images, rate=25):
     """Without loss, since x264's lossy output differs from run to run."""
-    with av.open(path, "w") as container:
-        stream = container.add_stream("libx264", Fraction(rate), options={"qp": "0"})
-        stream.cctx.height, stream.cctx.width = images[0].shape[:2]
-        for image in images:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(image.copy(), "rgb24")))
-        container.mux(stream.encode())
-    return path
+    return save_video(path, images, Fraction(rate), qp="0")
 
 
 def mean_shape(clip):

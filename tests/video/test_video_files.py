@@ -4,10 +4,10 @@ import os
 import sys
 from fractions import Fraction
 
-import av
 import cv2
 import numpy as np
 import pytest
+from helpers import save_video
 
 from gaitid import GaitError
 from gaitid.reports.annotation import annotate
@@ -18,21 +18,8 @@ SCENE = cv2.resize(np.random.default_rng(0).integers(0, 256, (12, 40, 3), np.uin
 PAN = [SCENE[:, 4 * n : 4 * n + 128].copy() for n in range(100)]
 
 
-def save(path, images=PAN, rate=25, codec="libx264", times=None, pixel_shape=None, **options):
-    with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream(codec, rate)
-        stream.cctx.height, stream.cctx.width = images[0].shape[:2]
-        if pixel_shape:
-            stream.cctx.sample_aspect_ratio = pixel_shape
-        if times is not None:
-            stream.cctx.time_base = Fraction(1, 1000)
-        for n, image in enumerate(images):
-            frame = av.VideoFrame.from_ndarray(image, "rgb24")
-            if times is not None:
-                frame.pts, frame.time_base = round(1000 * times[n]), Fraction(1, 1000)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    return path
+def save(path, images=PAN, *arguments, **options):
+    return save_video(path, images, *arguments, **options)
 
 
 def error(clip, truth):
