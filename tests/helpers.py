@@ -4,6 +4,7 @@ import csv
 import json
 from fractions import Fraction
 from functools import cache
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import av
 import cv2
@@ -34,7 +35,10 @@ def save_walk(folder, frames, name="{:03d}.png"):
 
 def save_stack(path, frames):
     path.parent.mkdir(parents=True, exist_ok=True)
-    np.savez_compressed(path, frames=frames)
+    # numpy's own level of compression takes twice as long.
+    with ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as zipped:
+        with zipped.open("frames.npy", "w") as entry:
+            np.save(entry, frames)
     return path
 
 

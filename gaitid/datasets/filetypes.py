@@ -58,7 +58,7 @@ def holds_whole_walk(name: str, content: bytes) -> bool:
     if suffix_of(name) not in ARRAYS:
         return has_pages(content)
     try:
-        return len(load_stack(name, content)) != 1
+        return len(load_stack(name, content, shape_only=True)) != 1
     except UnusableWalk:
         return True
 

@@ -3,7 +3,7 @@
 import io
 import pickle
 import zipfile
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,10 @@ from gaitid import limits
 from gaitid.errors import RefusedWalk, UnusableWalk
 
 _MAX_CHANNELS = 4
+_HEADER_READERS = {
+    (1, 0): np.lib.format.read_array_header_1_0,
+    (2, 0): np.lib.format.read_array_header_2_0,
+}
 _NOT_PLAIN = "the pickle holds more than plain arrays, so it was not run; save the frames as .npy"
 
 
@@ -75,27 +79,34 @@ def _unpickle(content: bytes) -> NDArray[Any]:
     return np.stack([item.array for item in loaded])
 
 
-def _unzip(content: bytes) -> NDArray[Any]:
+def _unzipped(content: bytes) -> IO[bytes]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         names = archive.namelist()
         if "frames.npy" not in names and len(names) != 1:
             raise UnusableWalk("the .npz holds several arrays; name the walk's array 'frames'")
         entry = archive.getinfo("frames.npy" if "frames.npy" in names else names[0])
         limits.require_stack_bytes(entry.file_size)
-        with archive.open(entry) as stream:
-            return np.load(stream, allow_pickle=False)
+        return archive.open(entry)
 
 
-def load_stack(name: str, content: bytes) -> NDArray[Any]:
-    """Read frames of shape (frames, height, width) or (frames, height, width, channels)."""
+def _blank_like(stream: IO[bytes]) -> NDArray[Any]:
+    """An array of the shape and type that a `.npy` file's header states. It takes no memory."""
+    version = np.lib.format.read_magic(stream)
+    shape, _, dtype = _HEADER_READERS[version](stream)
+    return np.broadcast_to(np.zeros((), dtype), shape)
+
+
+def load_stack(name: str, content: bytes, shape_only: bool = False) -> NDArray[Any]:
+    """Read frames of shape (frames, height, width) or (frames, height, width, channels).
+
+    With `shape_only` their pixels may be left blank, which saves unzipping them.
+    """
     try:
-        match name[-3:].lower():
-            case "pkl":
-                stack = _unpickle(content)
-            case "npz":
-                stack = _unzip(content)
-            case _:
-                stack = np.load(io.BytesIO(content), allow_pickle=False)
+        suffix = name[-3:].lower()
+        if suffix == "pkl":
+            return as_stack(_unpickle(content))
+        with _unzipped(content) if suffix == "npz" else io.BytesIO(content) as stream:
+            stack = _blank_like(stream) if shape_only else np.load(stream, allow_pickle=False)
         return as_stack(stack)
     except UnusableWalk:
         raise
