@@ -44,7 +44,7 @@ model: $(VENV)/.dev ## Make the built-in model again, from simulated people
 	$(BIN)/python -m gaitid.models.simulated
 
 test: $(VENV)/.dev ## Set everything up and run the tests
-	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 oldest: ## Run every command once, on the lowest versions that pyproject.toml allows
 	$(PYTHON) -m venv --clear build/oldest

@@ -15,6 +15,7 @@ from gaitid.datasets.pixels import to_mask
 from gaitid.features.blocks import Blocks
 from gaitid.gallery.judge import Judge
 from gaitid.models.model import load_model
+from gaitid.models.scorers import with_descriptions
 from gaitid.preprocessing.cleanup import clean_masks
 from gaitid.preprocessing.quality import MIN_FRAMES
 
@@ -124,7 +125,7 @@ def load_pool(
     walks += _kth(kth, Settings()) if kth else []
     labels, features = zip(*walks, strict=True)
     blocks = {name: np.array([row[name] for row in features]) for name in features[0]}
-    return Pool(blocks, *map(np.array, zip(*labels, strict=True)))
+    return Pool(with_descriptions(blocks), *map(np.array, zip(*labels, strict=True)))
 
 
 class Drawer:

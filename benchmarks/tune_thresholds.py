@@ -86,7 +86,7 @@ def record(pool: Pool, trial: Trial, model: tuple) -> Record:
     judge, rows = fit_judge(pool, trial, model), np.r_[trial.strangers, trial.probes]
     blocks = pool.rows(rows)
     similarities, trained = judge.scorer.opinions(blocks)
-    first, probes = similarities.argmax(1), embed_probes(blocks["strips"])
+    first, probes = similarities.argmax(1), embed_probes(blocks)
     pieces, walks = [], []
     for cohort in judge.cohorts:
         pairs, chosen = cohort.compare(probes, trained), first[:, None] == cohort.owners
@@ -185,12 +185,12 @@ def all_round_scale(pool: Pool) -> float:
     probed = np.isin(pool.camera, VIEWS) & (pool.condition == "nm") & (pool.take == 5)
     everyone = {}
     for person in np.unique(pool.person[probed]):
-        vectors, views = embed_probes(pool.blocks["strips"][probed & (pool.person == person)])
+        vectors, views = embed_probes(pool.rows(probed & (pool.person == person)))
         everyone[person] = vectors[: len(views)], views
     for people in (1, 2, 3, 4, 6, 12) * 50:
         trial = drawer.draw([VIEWS] * people, walks=1)
         owners = np.unique(trial.names, return_inverse=True)[1]
-        if cohort := all_round_cohort(Templates.fit(pool.blocks["strips"][trial.enrolled], owners)):
+        if cohort := all_round_cohort(Templates.fit(pool.rows(trial.enrolled), owners)):
             strangers = (walks for name, walks in everyone.items() if name not in trial.names)
             best = np.array([all_round_closeness(cohort, *walks).max() for walks in strangers])
             per_decade[people] += list(best / threshold(people, 0.01))

@@ -1,6 +1,6 @@
 """Numpy work on shared arrays, side by side. BLAS alone leaves cores idle between products."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -26,9 +26,11 @@ def using_cores(jobs: int | None) -> Iterator[None]:
 
 
 def run_in_threads[Item, Result](
-    function: Callable[[Item], Result], items: Iterable[Item]
+    function: Callable[[Item], Result], items: Collection[Item]
 ) -> list[Result]:
     """Map over the items, with BLAS held to one core in each thread."""
+    if len(items) < 2:
+        return list(map(function, items))
     from joblib import cpu_count
     from threadpoolctl import threadpool_limits
 

@@ -36,9 +36,9 @@ def save_walk(folder, frames, name="{:03d}.png"):
 def save_stack(path, frames):
     path.parent.mkdir(parents=True, exist_ok=True)
     # numpy's own level of compression takes twice as long.
-    with ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as zipped:
-        with zipped.open("frames.npy", "w") as entry:
-            np.save(entry, frames)
+    zipped = ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1)
+    with zipped, zipped.open("frames.npy", "w") as entry:
+        np.save(entry, frames)
     return path
 
 

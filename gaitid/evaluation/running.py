@@ -232,7 +232,7 @@ def evaluate_table(
     built_in, to_match = built_in_part(settings.preset, model), table
     if built_in and (len(plan.splits) > 1 or len(set(table.labels("view"))) > 1):
         with using_cores(settings.jobs):
-            to_match = replace(table, blocks=with_descriptions(built_in, table.blocks))
+            to_match = replace(table, blocks=with_descriptions(table.blocks))
     return replace(
         _matched(to_match, plan, settings, enroll, settings.classifiers, progress),
         table=table,

@@ -13,6 +13,7 @@ import numpy as np
 from gaitid.arrays import Floats, Ints
 from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS, by_view
 from gaitid.classifiers.fused.canonical_views import VIEWS, agreement
+from gaitid.classifiers.fused.coarse_parts import BLOCK
 from gaitid.classifiers.fused.owners import sum_per_person
 from gaitid.classifiers.fused.part_scorer import TrainedOpinion
 from gaitid.gallery.evidence import USUAL_NOISE, Comparison, Tuning, closeness
@@ -141,7 +142,7 @@ def form_cohorts(templates: Templates) -> list[Cohort]:
 
 def pair_similarities(strips: Floats) -> Floats:
     """The closeness of each two walks, with nobody as a peer. NaN for walks of two views."""
-    probes = embed_probes(strips)
+    probes = embed_probes({BLOCK: strips})
     result = np.full((len(strips), len(strips)), np.nan)
     for view, rows in by_view(probes.views):
         alone = Cohort(

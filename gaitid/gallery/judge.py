@@ -12,7 +12,7 @@ from gaitid.choices import Method
 from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
 from gaitid.classifiers.fused.part_scorer import PartScorer
 from gaitid.classifiers.scorer import require_finite
-from gaitid.features.blocks import Blocks, outline_block
+from gaitid.features.blocks import Blocks
 from gaitid.gallery.all_round import (
     CLOSENESS_PER_DECADE,
     all_round_closeness,
@@ -24,7 +24,7 @@ from gaitid.gallery.decision import either, pooled_evidence, score_of
 from gaitid.gallery.evidence import closeness, standing_out
 from gaitid.gallery.mean_walks import Templates, embed_probes
 from gaitid.models.model import Model
-from gaitid.models.scorers import FITTED_TYPES, enroll_by_parts
+from gaitid.models.scorers import FITTED_TYPES, enroll_by_parts, with_descriptions
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Assessment:
 
 def _templates(blocks: Blocks, subjects: Names, from_video: Bools | bool) -> Templates:
     people = np.unique(subjects, return_inverse=True)[1]
-    return Templates.fit(blocks[str(outline_block(blocks))], people, from_video)
+    return Templates.fit(blocks, people, from_video)
 
 
 @dataclass
@@ -65,11 +65,13 @@ class Judge:
         model: Model | None,
         from_video: Bools | bool = False,
     ) -> Self:
+        blocks = with_descriptions(blocks)
         scorer = enroll_by_parts(method, blocks, subjects, model=model)
         return cls(scorer, _templates(blocks, subjects, from_video))
 
     def updated(self, blocks: Blocks, subjects: Names, from_video: Bools | bool = False) -> Self:
         """Add people, or replace them, from all their walks. Nobody else is fitted again."""
+        blocks = with_descriptions(blocks)
         kept, new = ~np.isin(self.people, subjects), _templates(blocks, subjects, from_video)
         return type(self)(self.scorer.updated(blocks, subjects), self.templates.updated(kept, new))
 
@@ -86,8 +88,9 @@ class Judge:
         return self.scorer.people
 
     def assess(self, blocks: Blocks) -> Assessment:
+        blocks = with_descriptions(blocks)
         similarities, trained = self.scorer.opinions(blocks)
-        probes = embed_probes(blocks[str(outline_block(blocks))])
+        probes = embed_probes(blocks)
         evidence = np.full((len(self.people), 2, len(similarities)), -np.inf)
         for cohort in self.cohorts:
             pairs = cohort.compare(probes, trained)

@@ -6,11 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints
+from gaitid.classifiers.fused.built_in_similarity import described
 from gaitid.classifiers.fused.canonical_views import VIEWS
+from gaitid.classifiers.fused.coarse_parts import BLOCK
 from gaitid.classifiers.fused.gallery_projection import group_similar
 from gaitid.classifiers.fused.owners import updated_owners
+from gaitid.features.blocks import Blocks
 from gaitid.features.information import class_means
-from gaitid.features.strips import strip_mirror
 from gaitid.models.built_in import built_in_model
 
 # An outlier lies this many times as far out as its template's other walks, and at least so far.
@@ -25,16 +27,11 @@ class Probes(NamedTuple):
     views: Ints  # (walks,), estimated
 
 
-def _embed(strips: Floats) -> tuple[Floats, Ints]:
-    """Vectors that are not centred on any view, and the estimated views."""
-    model = built_in_model()
-    embedded = model.embed(strips)
-    return embedded.vectors + model.view_means[embedded.views], embedded.views
-
-
-def embed_probes(strips: Floats) -> Probes:
-    vectors, views = _embed(np.concatenate([strips, strips[:, strip_mirror()]]))
-    return Probes(vectors, views[: len(strips)])
+def embed_probes(blocks: Blocks) -> Probes:
+    """The vectors are not centred on any view."""
+    plain, mirrored = described(built_in_model(), blocks).swapaxes(0, 1)
+    views = built_in_model().estimate_views(plain)
+    return Probes(np.concatenate([plain, mirrored], dtype=np.float32), views)
 
 
 def squared_lengths(vectors: Floats) -> Floats:
@@ -95,10 +92,11 @@ class Templates:
     from_video: Bools  # those masks are the segmenter's, and the others came as they are
 
     @classmethod
-    def fit(cls, strips: Floats, people: Ints, from_video: Bools | bool = False) -> Self:
-        vectors, views = _embed(strips)
+    def fit(cls, blocks: Blocks, people: Ints, from_video: Bools | bool = False) -> Self:
+        vectors = described(built_in_model(), blocks)[:, 0].astype(np.float32)
+        views = built_in_model().estimate_views(vectors)
         kinds, kind_of = np.unique(2 * people + from_video, return_inverse=True)
-        template_of = _without_outliers(vectors, views, group_similar(strips, kind_of))
+        template_of = _without_outliers(vectors, views, group_similar(blocks[BLOCK], kind_of))
         owners, filmed = np.divmod(kinds[kind_of[np.unique(template_of, return_index=True)[1]]], 2)
         noise = _over_parts(class_means(_squares(vectors, views, template_of), template_of))
         return cls(

@@ -7,17 +7,13 @@ import numpy as np
 
 from gaitid.arrays import Ints, Names, chunks
 from gaitid.choices import Method
+from gaitid.classifiers.fused.built_in_similarity import DESCRIBED, BuiltInSimilarity, OwnVote
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
 from gaitid.classifiers.fused.canonical_views import CanonicalViews, Embeddings
 from gaitid.classifiers.fused.coarse_parts import BLOCK
 from gaitid.classifiers.fused.contrast import Contrast
 from gaitid.classifiers.fused.gallery_projection import GalleryProjection, WhitenedPart
-from gaitid.classifiers.fused.part_scorer import (
-    DESCRIBED,
-    BuiltInSimilarity,
-    PartScorer,
-    PreparedSimilarity,
-)
+from gaitid.classifiers.fused.part_scorer import PartScorer, PreparedSimilarity
 from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.classifiers.fused.similarity import PartSimilarity
 from gaitid.classifiers.fused.view_pair_templates import ViewPairTemplates
@@ -33,6 +29,7 @@ from gaitid.threads import run_in_threads
 FITTED_TYPES = (
     PartScorer, PreparedSimilarity, BuiltInSimilarity, Preparation, PartSimilarity, Contrast,
     GalleryProjection, WhitenedPart, Quantized, ViewPairTemplates, CanonicalGallery, Embeddings,
+    OwnVote,
 )  # fmt: skip
 
 
@@ -43,9 +40,12 @@ def built_in_part(method: Method, model: Model | None) -> CanonicalViews | None:
     return built_in_model() if uses_built_in(method) else None
 
 
-def with_descriptions(built_in: CanonicalViews, blocks: Blocks) -> Blocks:
+def with_descriptions(blocks: Blocks) -> Blocks:
     """Add the built-in model's part of the work on each walk, which is the same in any gallery."""
-    described = np.empty((len(blocks[BLOCK]), *built_in.view_means.shape[1:]), np.float32)
+    if DESCRIBED in blocks:
+        return blocks
+    built_in = built_in_model()
+    described = np.empty((len(blocks[BLOCK]), 2, *built_in.view_means.shape[1:]), np.float16)
 
     def describe(rows: Ints) -> None:
         described[rows] = built_in.describe(blocks[BLOCK][rows])

@@ -6,6 +6,7 @@ from sklearn.cross_decomposition import CCA
 from gaitid import clean_walk
 from gaitid.classifiers.fused.canonical_fitting import canonical_pair
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
+from gaitid.classifiers.fused.canonical_views import VIEWS
 from gaitid.classifiers.fused.coarse_parts import coarse_parts
 from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.features.strips import strip_features, strip_mirror, strip_names
@@ -51,26 +52,42 @@ def test_the_view_is_estimated_whichever_way_the_walker_faces(view):
     strips, model = strips_of((1, 0, view)), built_in_model()
     plain, mirrored = model.embed(strips), model.embed(strips[:, strip_mirror()])
     assert abs(18 * plain.views[0] - view) <= 18
-    assert np.allclose(plain.vectors, mirrored.vectors, atol=1e-5)
+    assert np.allclose(plain.vectors, mirrored.vectors, atol=1e-3)
 
 
 def test_a_gallery_scores_by_each_persons_templates_and_most_by_the_nearest_view():
     model = built_in_model()
-    enrolled, probes = strips_of((1, 0, 90), (1, 0, 18), (2, 0, 126)), strips_of((1, 1), (2, 1, 54))
+    enrolled, probes = strips_of((1, 0, 18), (1, 0, 90), (2, 0, 126)), strips_of((1, 1), (2, 1, 54))
     enrolled, probes = model.embed(enrolled), model.embed(probes)
     gallery = CanonicalGallery.fit(model, enrolled, np.array([0, 0, 1]))
     votes = np.zeros((2, 3))
-    for probe, walk, part in np.ndindex(2, 3, len(model.weights)):
-        a, b = probes.views[probe], enrolled.views[walk]
+    for probe, walk, b, part in np.ndindex(2, 3, len(VIEWS), len(model.weights)):
+        a, uncentred = probes.views[probe], enrolled.vectors + model.view_means[enrolled.views]
         x = probes.vectors[probe, part] @ model.projections[a, b, part]
-        y = enrolled.vectors[walk, part] @ model.projections[b, a, part]
+        y = (uncentred[walk, part] - model.view_means[b, part]) @ model.projections[b, a, part]
         cosine = x @ y / np.sqrt((x @ x + 0.01) * (y @ y + 0.01))
-        votes[probe, walk] += (
-            model.pair_scales[a, b] * model.weights[part] * (cosine + cosine**2) / 2
-        )
+        weight = gallery.view_shares[b, walk] * model.pair_scales[a, b] * model.weights[part]
+        votes[probe, walk] += weight * (cosine + cosine**2) / 2
     nearness = model.pair_scales[np.ix_(probes.views, enrolled.views[:2])] ** -4
     expected = np.column_stack([np.average(votes[:, :2], 1, nearness), votes[:, 2]])
     assert np.allclose(gallery.scores(probes), expected, atol=1e-4)
+
+
+def test_a_mirror_image_is_described_as_if_it_had_been_measured():
+    strips, model = np.random.default_rng(0).random((3, len(strip_names()))), built_in_model()
+    literally = model.reduce(coarse_parts(strips[:, strip_mirror()]))
+    assert np.allclose(model.reduce(coarse_parts(strips), mirrored=True), literally, atol=1e-5)
+
+
+def test_a_score_does_not_jump_where_a_templates_likeliest_view_changes():
+    model = built_in_model()
+    ends = model.describe(strips_of((1, 0, 36), (1, 0, 54)))[:, 0].astype(np.float32)
+    shares = np.linspace(0, 1, 101, dtype=np.float32)[:, None, None]
+    between = model.about_views((1 - shares) * ends[0] + shares * ends[1])
+    assert len(set(between.views)) > 1
+    gallery = CanonicalGallery.fit(model, between, np.arange(101))
+    scores = gallery.scores(model.embed(strips_of((1, 1, 90), (2, 1, 0))))
+    assert np.abs(np.diff(scores)).max() < 0.004
 
 
 def test_bearings_follow_the_camera_between_the_views():

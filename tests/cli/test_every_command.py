@@ -11,9 +11,9 @@ synth data --subjects 6 --views 90
 check data --subjects 1
 preprocess data --out cleaned --subjects 1
 extract data --out features.csv --subjects 1 --conditions cl
-select data --out select --subjects 1-3 --conditions nm --method body --keep 4 --select jmi,cife --jobs 1
+select data --out select --subjects 1-3 --conditions nm --method body --keep 4 --select jmi
 evaluate data --out evaluate --subjects 1-3 --classifier knn,lmnn,svm,svm-ovo,rvm,rvm-em
-reproduce data --out reproduce --subjects 1-2 --jobs 1
+reproduce data --out reproduce --subjects 1-2 --conditions nm --jobs 1
 inspect data/001/nm-01 --out walk.png
 train data --out model.npz
 enroll people.db data --subjects 1-3 --conditions nm

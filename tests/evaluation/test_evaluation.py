@@ -121,7 +121,7 @@ def test_renaming_a_probes_folders_changes_no_prediction(crowd, tmp_path, protoc
     (renamed / "076/cl-01/054.npz").rename(renamed / "079/bg-07/126.npz")
 
     def answers(data, *labels):
-        scores = evaluate(data, replace(ONE_JOB, protocol=protocol)).scores
+        scores = evaluate(data, replace(ONE_JOB, protocol=protocol, subjects="69-80")).scores
         columns = (("subjects", "subject"), ("sequences", "sequence"), ("views", "probe_view"))
         rows = np.all(
             [

@@ -226,14 +226,16 @@ def test_verify_of_an_unusable_walk_is_a_mistake_and_not_a_no(path, tmp_path, ga
     assert "too short" in gaitid("verify", path, "alice", probe, status=2)
 
 
-@pytest.mark.parametrize("name", ["a\r=1+1", "a\n=1+1", "a\x1b[2J", "a\x9b2J", "陈"])
-def test_a_name_stays_one_cell_of_text_in_any_terminal(path, tmp_path, name):
-    Gallery(path).enroll(frames_of(8), name=name)
-    probe = save_stack(tmp_path / "p.npz", frames_of(8))
-    command = [sys.executable, "-m", "gaitid", "identify", path, probe, "--csv"]
+def test_a_name_stays_one_cell_of_text_in_any_terminal(path, tmp_path):
+    names, probes = ["a\r=1+1", "a\n=1+1", "a\x1b[2J", "a\x9b2J", "陈"], []
+    for person, name in enumerate(names, 8):
+        Gallery(path).enroll(frames_of(person), name=name)
+        probes.append(save_stack(tmp_path / f"{person}.npz", frames_of(person)))
+    command = [sys.executable, "-m", "gaitid", "identify", path, *probes, "--csv"]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
-    (row,) = csv.DictReader(io.StringIO(printed.decode(), newline=None))
-    assert row["identity"] == (name if name.isprintable() else ascii(name)[1:-1])
+    rows = csv.DictReader(io.StringIO(printed.decode(), newline=None))
+    expected = [name if name.isprintable() else ascii(name)[1:-1] for name in names]
+    assert [row["identity"] for row in rows] == expected
 
 
 def test_wildcards_and_the_home_folder_need_no_shell(path, tmp_path, gaitid, monkeypatch):

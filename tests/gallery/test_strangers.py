@@ -93,8 +93,8 @@ def test_silhouettes_are_no_peers_of_someone_from_video():
 def test_standing_out_is_the_literal_score_among_the_other_people():
     people = np.array([0, 0, 1, 2, 3])
     walks = [strips(0, 0, 0), strips(9, 0, 0), *(strips(person, 0, 0) for person in (1, 2, 3))]
-    (cohort,) = form_cohorts(Templates.fit(np.array(walks), people))
-    probes = embed_probes(np.array([strips(person, 1, 0) for person in (0, 2, 7)]))
+    (cohort,) = form_cohorts(Templates.fit({"strips": np.array(walks)}, people))
+    probes = embed_probes({"strips": np.array([strips(person, 1, 0) for person in (0, 2, 7)])})
     pairs = cohort.compare(probes)
     scores = pairs.cosines.clip(0) ** 3 @ built_in_model().weights
     never_odd = TUNING._replace(usual_oddness=np.inf, usual_mismatch=np.inf)
@@ -107,7 +107,7 @@ def test_standing_out_is_the_literal_score_among_the_other_people():
 
 def test_a_walk_of_someone_else_stays_out_of_the_template():
     walks = np.array([strips(person, n, 90) for n, person in enumerate((1, 1, 2, 3, 3, 3))])
-    templates, pair = (Templates.fit(walks[:n], np.arange(n) // 3) for n in (6, 2))
+    templates, pair = (Templates.fit({"strips": walks[:n]}, np.arange(n) // 3) for n in (6, 2))
     assert templates.owners.tolist() == [0, 0, 1]
     assert np.allclose(templates.vectors[0], pair.vectors[0], atol=1e-3)
     assert templates.noise[:2] == pytest.approx([pair.noise[0], 0], rel=1e-3)

@@ -226,11 +226,14 @@ def test_a_pipeline_takes_the_model_and_a_mirrored_probe_scores_alike(model_file
     assert np.allclose(*scores, atol=0.05)
 
 
-def test_cached_features_belong_to_their_network_and_workers_agree(crowd, model_file, tmp_path):
+def test_cached_features_belong_to_their_network_and_workers_agree(
+    crowd, model_file, tmp_path, monkeypatch
+):
     other = Model.load(model_file)
     other.network.weights["heads"] *= -1
     other.save(tmp_path / "other.npz")
-    settings = replace(ONE_JOB, subjects="75-78", model=model_file)
+    monkeypatch.setattr("gaitid.pipeline.batch._CHUNK", 4)  # so that so few walks go to workers
+    settings = replace(ONE_JOB, subjects="75", model=model_file)
     first = extract(crowd, settings)
     assert len(set(first.names)) == first.matrix.shape[1]
     second = extract(crowd, replace(settings, model=tmp_path / "other.npz"))

@@ -7,6 +7,8 @@ import numpy as np
 from gaitid.arrays import Floats, Names
 from gaitid.features.blocks import BLOCKS, Blocks, needs_network, take
 
+PEOPLE_TO_SCALE = 10  # in a smaller gallery, angles and lengths have no known spread
+
 
 def _cut(name: str, blocks: Blocks) -> list[Floats]:
     block = BLOCKS[name]

@@ -16,7 +16,6 @@ from gaitid.classifiers.fused.canonical_views import (
 from gaitid.classifiers.fused.coarse_parts import coarse_parts
 from gaitid.classifiers.fused.discriminants import nearest_mean_weights, principal_axes
 from gaitid.classifiers.fused.quantized import Quantized
-from gaitid.features.strips import strip_mirror
 
 _COMPONENTS, _DIMENSIONS = 96, 24
 _SHRINKAGE = 0.03  # of the mean variance, which is added to each component's
@@ -124,7 +123,7 @@ def fit_canonical_views(
         filming_weights=_filming_weights(centred, filming),
         weights=np.array(weights, np.float32) / np.float32(sum(weights)),
     )
-    mirrored = [model.reduce(coarse_parts(walks[rows][:, strip_mirror()])) for rows in batches]
+    mirrored = [model.reduce(coarse_parts(walks[rows]), mirrored=True) for rows in batches]
     leading = np.vstack([*vectors, *mirrored])[..., :VIEW_COMPONENTS].reshape(2 * len(walks), -1)
     classes = np.concatenate([view_of_walk, views + view_of_walk])
     model.view_weights = nearest_mean_weights(leading, classes).astype(np.float32)

@@ -26,6 +26,8 @@ _SAME_BEARING = 7.0  # degrees apart, at which a template counts as half in the 
 _OTHER_BEARING = 27.0
 _FAR = 0.05  # a nearness that counts as none, so that the gallery's own vote can be skipped
 _NEAR_VIEW_POWER = 4  # a template counts by how well its view and the probe's agree, to this power
+_LEAST_CHANCE = 0.1  # of a view against the likeliest, for a template to be matched in it
+_COSINES_AT_ONCE = 100_000  # stay in the processor's cache
 
 
 def by_view(views: Ints) -> list[tuple[int, Ints]]:
@@ -51,10 +53,12 @@ def _template_views(views: Ints, people: Ints) -> Ints:
 def _vote(
     rule: Callable[[Floats], Floats], weights: Floats, probes: Floats, templates: Floats
 ) -> Floats:
-    """From (parts, walks, dimensions) twice to (probes, templates), a part at a time."""
+    """From (parts, walks, dimensions) twice to (probes, templates), a few parts at a time."""
     votes = np.zeros((probes.shape[1], templates.shape[1]), np.float32)
-    for weight, probe_part, template_part in zip(weights, probes, templates, strict=True):
-        votes += weight * rule(probe_part @ template_part.T)
+    step = 1 + _COSINES_AT_ONCE // max(votes.size, 1)
+    for first in range(0, len(weights), step):
+        parts = slice(first, first + step)
+        votes += np.tensordot(weights[parts], rule(probes[parts] @ templates[parts].mT), 1)
     return votes
 
 
@@ -84,9 +88,19 @@ class CanonicalGallery:
         )
         return type(self)(self.model, templates, updated_owners(self.owners, kept, new.owners))
 
+    @cached_property
+    def view_shares(self) -> Floats:
+        """As (views, templates): each template is matched in every view that it may have.
+
+        Before a camera between two views, those who fell to one side would draw more probes.
+        """
+        chances = self.model.view_chances(self.templates).T.astype(np.float32)
+        shares = (chances - _LEAST_CHANCE * chances.max(0)).clip(0)
+        return shares / shares.sum(0)
+
     def _template_units(self, view: int, probe_view: int) -> Floats:
         if (view, probe_view) not in self._units:
-            vectors = self.templates.vectors[self.templates.views == view].astype(np.float32)
+            vectors = self._about_view(self.templates.take(self.view_shares[view] > 0), view)
             self._units[view, probe_view] = self.model.units(vectors, view, probe_view)
         return self._units[view, probe_view]
 
@@ -95,10 +109,11 @@ class CanonicalGallery:
         votes = np.zeros((len(probes.views), len(self.templates.views)), np.float32)
         for a in np.unique(probes.views):
             rows = probes.views == a
-            for b in np.unique(self.templates.views):
-                units = self.model.units(probes.vectors[rows], a, b)
+            vectors = probes.vectors[rows]
+            for b in np.flatnonzero(self.view_shares.any(1)).tolist():
+                units, columns = self.model.units(vectors, a, b), self.view_shares[b] > 0
                 weights = self.model.pair_scales[a, b] * self.model.weights
-                votes[np.ix_(rows, self.templates.views == b)] = _vote(
+                votes[np.ix_(rows, columns)] += self.view_shares[b, columns] * _vote(
                     part_votes, weights, units, self._template_units(b, a)
                 )
         return votes
@@ -109,10 +124,12 @@ class CanonicalGallery:
         weights /= sum_per_person(weights, self.owners)[:, self.owners]
         return sum_per_person(self.votes(probes) * weights[probes.views], self.owners)
 
-    def _in_view(self, walks: Embeddings, view: int) -> Floats:
+    def _about_view(self, walks: Embeddings, view: int) -> Floats:
         """Walks of about that view, taken to be of just that one."""
-        shifts = self.model.view_means[walks.views] - self.model.view_means[view]
-        return self.model.project(walks.vectors + shifts, view, view)
+        return walks.vectors + (self.model.view_means - self.model.view_means[view])[walks.views]
+
+    def _in_view(self, walks: Embeddings, view: int) -> Floats:
+        return self.model.project(self._about_view(walks, view), view, view)
 
     @cached_property
     def _cameras(self) -> list[tuple[int, Ints, Floats, Floats]]:

@@ -5,16 +5,15 @@ projection for each of the two. The built-in model is of this kind; `canonical_f
 """
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints, chunks
-from gaitid.classifiers.fused.coarse_parts import coarse_parts
+from gaitid.classifiers.fused.coarse_parts import coarse_mirror, coarse_parts
 from gaitid.classifiers.fused.quantized import Quantized
-from gaitid.features.strips import strip_mirror
 
 VIEWS = np.arange(0, 181, 18)  # degrees. Cleanup mirrors those who walk to the right.
 VIEW_COMPONENTS = 16  # of each part, from which the view is estimated
@@ -51,6 +50,21 @@ class Embeddings:
 
 
 @dataclass(repr=False)
+class Clothing:
+    """The ways in which one person's walks of a view differ, over the whole body.
+
+    A coat that shows at the shoulders also changes the hips, so all parts are mended together.
+    """
+
+    changes: Floats  # (changes, parts * components)
+    estimator: Floats  # (parts * components, changes): how much of each a walk has
+
+    def taken_off(self, centred: Floats) -> Floats:
+        amounts = centred.reshape(len(centred), -1) @ self.estimator
+        return centred - (amounts @ self.changes).reshape(centred.shape)
+
+
+@dataclass(repr=False)
 class CanonicalViews:
     """Compares any two walks by their `strips`, whatever their views and whoever else there is."""
 
@@ -64,6 +78,7 @@ class CanonicalViews:
     # (parts, components, traits): a linear estimator of how a walk was filmed and cut out, such as
     # the camera's height and the mask's blur. Each trait is in units of its estimate's error.
     filming_weights: Floats
+    clothing: list[Clothing] = field(default_factory=list)  # for each view, from real people
 
     def __repr__(self) -> str:
         return f"<CanonicalViews: {self.name}>"
@@ -79,9 +94,14 @@ class CanonicalViews:
     def _axes(self) -> list[Floats]:
         return [axes.astype(np.float32) for axes in self.axes]
 
-    def reduce(self, parts: list[Floats]) -> Floats:
-        """From `coarse_parts` to (walks, parts, components)."""
-        return np.stack([part @ axes for part, axes in zip(parts, self._axes, strict=True)], axis=1)
+    @cached_property
+    def _mirrored_axes(self) -> list[Floats]:
+        return [axes[order] for axes, order in zip(self._axes, coarse_mirror(), strict=True)]
+
+    def reduce(self, parts: list[Floats], mirrored: bool = False) -> Floats:
+        """From `coarse_parts` to (walks, parts, components), of the walks or their mirrors."""
+        pairs = zip(parts, self._mirrored_axes if mirrored else self._axes, strict=True)
+        return np.stack([part @ axes for part, axes in pairs], axis=1)
 
     def _view_scores(self, reduced: Floats) -> list[Floats]:
         """Log odds as (walks, views): of facing left, and of facing right."""
@@ -93,32 +113,49 @@ class CanonicalViews:
         left, right = self._view_scores(reduced)
         return right.max(1) > left.max(1) + _MIRROR_MARGIN
 
-    def bearings(self, walks: Embeddings) -> Floats:
-        """Each walk's view to a few degrees, from -90 to 90: front and back are folded together."""
+    def estimate_views(self, reduced: Floats) -> Ints:
+        """Each walk's likeliest view, as an index into `VIEWS`."""
+        return self._view_scores(reduced)[0].argmax(1)
+
+    def view_chances(self, walks: Embeddings) -> Floats:
+        """As (walks, views). A camera between two of `VIEWS` gives a share to each."""
         leading = (
             walks.vectors[..., :VIEW_COMPONENTS] + self.view_means[walks.views, :, :VIEW_COMPONENTS]
         )
         log_odds = self._view_scores(leading)[0] / _VIEW_TEMPERATURE
         chances = np.exp(log_odds - log_odds.max(1, keepdims=True))
-        return np.angle(chances @ np.exp(2j * np.radians(VIEWS)), deg=True).astype(np.float32) / 2
+        return chances / chances.sum(1, keepdims=True)
+
+    def bearings(self, walks: Embeddings) -> Floats:
+        """Each walk's view to a few degrees, from -90 to 90: front and back are folded together."""
+        doubled = self.view_chances(walks) @ np.exp(2j * np.radians(VIEWS))
+        return np.angle(doubled, deg=True).astype(np.float32) / 2
 
     def describe(self, strips: Floats) -> Floats:
-        """Each walk as (parts, components), turned to face left. This is the costly step."""
-        vectors = np.empty((len(strips), *self.view_means.shape[1:]), np.float32)
+        """Each walk and its mirror image, as (walks, 2, parts, components).
+
+        Either is turned if it faces right, so the two differ only near the front and the back.
+        This is the costly step.
+        """
+        vectors = np.empty((len(strips), 2, *self.view_means.shape[1:]), np.float16)
         for rows in chunks(np.arange(len(strips))):
-            vectors[rows] = self.reduce(coarse_parts(strips[rows]))
-            if len(turned := rows[self.faces_right(vectors[rows])]):
-                vectors[turned] = self.reduce(coarse_parts(strips[turned][:, strip_mirror()]))
+            parts = coarse_parts(strips[rows])
+            sides = self.reduce(parts), self.reduce(parts, mirrored=True)
+            for side, (this, other) in enumerate((sides, sides[::-1])):
+                vectors[rows, side] = np.where(self.faces_right(this)[:, None, None], other, this)
         return vectors
 
-    def about_views(self, described: Floats) -> Embeddings:
-        """Estimate each walk's view, and take off that view's mean."""
-        views = self._view_scores(described)[0].argmax(1)
-        return Embeddings(described - self.view_means[views], views)
+    def about_views(self, vectors: Floats) -> Embeddings:
+        """Estimate each walk's view, and take off that view's mean and what clothes add there."""
+        views = self.estimate_views(vectors)
+        centred = vectors - self.view_means[views]
+        for view in np.unique(views) if self.clothing else ():
+            centred[views == view] = self.clothing[view].taken_off(centred[views == view])
+        return Embeddings(centred, views)
 
     def embed(self, strips: Floats) -> Embeddings:
-        """Both of those steps."""
-        return self.about_views(self.describe(strips))
+        """Both of those steps, for the walks themselves."""
+        return self.about_views(self.describe(strips)[:, 0])
 
     def project(self, vectors: Floats, view: int, other_view: int) -> Floats:
         """Walks of `view` where they meet `other_view`, as (parts, walks, dimensions)."""

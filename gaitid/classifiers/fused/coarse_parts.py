@@ -4,11 +4,13 @@ What a change of view keeps is mostly the height at which an edge lies, not its 
 columns also carry better from simulated masks to real ones.
 """
 
+from functools import cache
+
 import numpy as np
 
-from gaitid.arrays import Floats
+from gaitid.arrays import Floats, Ints
 from gaitid.features.blocks import BLOCKS
-from gaitid.features.strips import edges_and_pairs
+from gaitid.features.strips import edges_and_pairs, strip_mirror
 
 BLOCK = "strips"  # the one block that the built-in model knows
 _COLUMNS = ((12, 5), (6, 4))  # of edges and of pairs: as measured, and as kept
@@ -29,3 +31,17 @@ def coarse_parts(strips: Floats) -> list[Floats]:
         for part in BLOCKS[BLOCK].cut(pooled):
             parts.append(np.sqrt(part / (part.sum(1, keepdims=True) + 1e-3)))
     return parts
+
+
+@cache
+def coarse_mirror() -> list[Ints]:
+    """For each part, the order of its features that gives the mirror image."""
+    mirror, orders = strip_mirror(), []
+    for places, (columns, kept) in zip(
+        edges_and_pairs(np.arange(len(mirror))[None]), _COLUMNS, strict=True
+    ):
+        # A row of cells becomes another row, back to front.
+        rows = np.searchsorted(places[0], mirror[places[0, ::columns]]) // columns
+        order = (kept * rows[:, None] + np.arange(kept)[::-1]).reshape(1, -1)
+        orders += [part[0] - part.min() for part in BLOCKS[BLOCK].cut(order)]
+    return orders

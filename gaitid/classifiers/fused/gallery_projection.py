@@ -93,6 +93,8 @@ class WhitenedPart:
         scatter = np.vstack([_independent_rows(within, people), _BETWEEN * means])
         # Even the fewest founders may have too many walks.
         scatter = scatter[:: math.ceil(len(scatter) / (2 * _MAX_SCATTER_ROWS))]
+        if len(scatter) > scatter.shape[1]:
+            scatter = np.linalg.qr(scatter, mode="r")  # the same S from fewer rows
         variances, axes = np.linalg.eigh(scatter @ scatter.T)
         axes /= np.sqrt(variances.clip(0) + ridge)  # now U = axes' R
         whitened = means - (means @ scatter.T @ axes @ axes.T) @ scatter
@@ -174,9 +176,9 @@ class GalleryProjection:
             [one.only(kept).joined_by(new.astype(np.float32), people) for one, new in pairs]
         )
 
-    def votes(self, parts: Sequence[Floats], weights: Floats) -> Floats:
+    def votes(self, parts: Sequence[Floats], weights: Floats, power: int = 2) -> Floats:
         """The weighted sum over the parts. One hidden by a coat abstains: it never objects."""
         votes = np.zeros((len(parts[0]), len(self.parts[0].offsets)), np.float32)
         for weight, fitted, part in zip(weights, self.parts, parts, strict=True):
-            votes += weight * np.square(fitted.cosines(part).clip(0, 1))
+            votes += weight * fitted.cosines(part).clip(0, 1) ** power
         return votes

@@ -13,32 +13,18 @@ import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.choices import Method
-from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
-from gaitid.classifiers.fused.canonical_views import CanonicalViews, Embeddings
-from gaitid.classifiers.fused.coarse_parts import BLOCK
+from gaitid.classifiers.fused.body_parts import PEOPLE_TO_SCALE
+from gaitid.classifiers.fused.built_in_similarity import DESCRIBED, BuiltInSimilarity
+from gaitid.classifiers.fused.canonical_views import CanonicalViews
 from gaitid.classifiers.fused.owners import best_per_person
 from gaitid.classifiers.fused.similarity import PartSimilarity
 from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.classifiers.preparation import Preparation
 from gaitid.classifiers.registry import CLASSIFIERS, FittedClassifier
 from gaitid.classifiers.scorer import require_finite
-from gaitid.features.blocks import BLOCKS, Blocks, outline_block, take
+from gaitid.features.blocks import Blocks, outline_block
 
-# Walks that meet many galleries may bring `CanonicalViews.describe`'s result along, by this name.
-DESCRIBED = "described"
-_PEOPLE_TO_SCALE = 10  # in a smaller gallery, angles and lengths have no known spread
 _SHARPNESS = 10
-_GALLERY_WEIGHT = 10.0  # against the built-in model's 1, where all are enrolled in the probe's view
-_SAME_VIEW_SHARE = 0.3  # of the built-in model's same-view score, in the gallery's own vote
-# That vote counts by how far it passes the runner-up's, with a margin of this times the share of
-# people who are not enrolled in the probe's view. Otherwise those would gain, or lose, by it.
-_MARGIN = 0.8
-
-
-def _embedded(model: CanonicalViews, blocks: Blocks) -> Embeddings:
-    if DESCRIBED in blocks:
-        return model.about_views(blocks[DESCRIBED])
-    return model.embed(blocks[BLOCK])
 
 
 def _profile(similarities: Floats) -> Floats:
@@ -76,7 +62,7 @@ class PreparedSimilarity:
 
     @classmethod
     def from_gallery(cls, method: Method, blocks: Blocks, people: Ints) -> Self:
-        if people.max() + 1 < _PEOPLE_TO_SCALE and (outline := outline_block(blocks)):
+        if people.max() + 1 < PEOPLE_TO_SCALE and (outline := outline_block(blocks)):
             blocks = {outline: blocks[outline]}
         preparation = Preparation.fit(method, blocks, people)
         parts = PartSimilarity.fit(preparation.apply(blocks), people, None)
@@ -96,33 +82,6 @@ class PreparedSimilarity:
 
     def scores(self, blocks: Blocks) -> Floats:
         return self.parts.scores(self._prepared(blocks))
-
-
-@dataclass
-class BuiltInSimilarity:
-    """The built-in model's similarity, blended with the gallery's own in the gallery's views."""
-
-    canonical: CanonicalGallery
-    from_gallery: PreparedSimilarity
-
-    def updated(self, kept: Bools, blocks: Blocks, people: Ints) -> Self:
-        canonical = self.canonical.updated(kept, _embedded(self.canonical.model, blocks), people)
-        return type(self)(canonical, self.from_gallery.updated(kept, blocks, people))
-
-    def scores(self, blocks: Blocks) -> tuple[Floats, Floats, Ints]:
-        """Scores as (probes, people), their weight as (probes, 1), and the estimated views."""
-        probes = _embedded(self.canonical.model, blocks)
-        scores = self.canonical.scores(probes)
-        weights = _GALLERY_WEIGHT * self.canonical.company(probes)
-        if len(rows := np.flatnonzero(weights.any(1))):
-            votes = np.square(self.from_gallery.scores(take(blocks, rows)))
-            votes += _SAME_VIEW_SHARE * self.canonical.same_view_scores(probes.take(rows))
-            in_view = weights[rows] > 0
-            runner_up = np.partition(votes * in_view, -2)[:, [-2]]
-            margin = _MARGIN * (1 - in_view.mean(1, keepdims=True))
-            scores[rows] += weights[rows] * (votes - (1 + margin) * runner_up)
-        total = 1 + weights.max(1, keepdims=True)
-        return scores / total, total, probes.views
 
 
 @dataclass
@@ -155,10 +114,7 @@ class PartScorer:
         elif not built_in:
             scorer.similarity = PreparedSimilarity.from_gallery(method, features, people)
         if built_in:
-            canonical = CanonicalGallery.fit(built_in, _embedded(built_in, blocks), people)
-            measured = {name: blocks[name] for name in features if not BLOCKS[name].from_network}
-            from_gallery = PreparedSimilarity.from_gallery(method, measured, people)
-            scorer.built_in = BuiltInSimilarity(canonical, from_gallery)
+            scorer.built_in = BuiltInSimilarity.fit(method, built_in, blocks, people)
             scorer.view_shares = trained.view_shares if trained else None
         to_fit = [name for name in classifiers if not CLASSIFIERS[name].nearest]
         if to_fit and len(names) > 1:
