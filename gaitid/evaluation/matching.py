@@ -213,7 +213,9 @@ class Matching:
         subjects = self.codes["subject"][one.gallery]
         scorer = self.enroll(self.table.rows(one.gallery), subjects, self.classifiers)
         size = int(np.clip(_CHUNK_SCORES // len(one.gallery), 16, _CHUNK_PROBES))
-        pieces = chunks(self._usable(one.probes), size)
+        # Walks of one view are quicker to score together. Their order changes no score.
+        probes = self._usable(one.probes)
+        pieces = chunks(probes[np.argsort(self.codes["view"][probes], kind="stable")], size)
         scored = run_in_threads(lambda rows: self._score(scorer, one, rows, share), pieces)
         for rows, results in zip(pieces, scored, strict=True):
             self._add_labels(one, rows)

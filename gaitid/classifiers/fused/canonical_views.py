@@ -59,9 +59,10 @@ class Clothing:
     changes: Floats  # (changes, parts * components)
     estimator: Floats  # (parts * components, changes): how much of each a walk has
 
-    def taken_off(self, centred: Floats) -> Floats:
+    def part_of(self, centred: Floats) -> Floats:
+        """What these changes explain of walks about their view's mean."""
         amounts = centred.reshape(len(centred), -1) @ self.estimator
-        return centred - (amounts @ self.changes).reshape(centred.shape)
+        return (amounts @ self.changes).reshape(centred.shape)
 
 
 @dataclass(repr=False)
@@ -145,17 +146,24 @@ class CanonicalViews:
                 vectors[rows, side] = np.where(self.faces_right(this)[:, None, None], other, this)
         return vectors
 
+    def without_clothing(self, vectors: Floats) -> Floats:
+        """Take off what a coat or a bag has added, if real people have shown what that is."""
+        vectors = vectors.astype(np.float32)
+        if self.clothing:
+            walks = self.about_views(vectors)
+            for view in np.unique(walks.views):
+                rows = walks.views == view
+                vectors[rows] -= self.clothing[view].part_of(walks.vectors[rows])
+        return vectors
+
     def about_views(self, vectors: Floats) -> Embeddings:
-        """Estimate each walk's view, and take off that view's mean and what clothes add there."""
+        """Estimate each walk's view, and take off that view's mean."""
         views = self.estimate_views(vectors)
-        centred = vectors - self.view_means[views]
-        for view in np.unique(views) if self.clothing else ():
-            centred[views == view] = self.clothing[view].taken_off(centred[views == view])
-        return Embeddings(centred, views)
+        return Embeddings(vectors - self.view_means[views], views)
 
     def embed(self, strips: Floats) -> Embeddings:
-        """Both of those steps, for the walks themselves."""
-        return self.about_views(self.describe(strips)[:, 0])
+        """All three steps, for the walks themselves."""
+        return self.about_views(self.without_clothing(self.describe(strips)[:, 0]))
 
     def project(self, vectors: Floats, view: int, other_view: int) -> Floats:
         """Walks of `view` where they meet `other_view`, as (parts, walks, dimensions)."""

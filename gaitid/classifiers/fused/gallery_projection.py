@@ -1,7 +1,7 @@
 """Match body part by body part, in a projection learned from the gallery alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -176,9 +176,11 @@ class GalleryProjection:
             [one.only(kept).joined_by(new.astype(np.float32), people) for one, new in pairs]
         )
 
-    def votes(self, parts: Sequence[Floats], weights: Floats, power: int = 2) -> Floats:
+    def votes(
+        self, parts: Sequence[Floats], weights: Floats, rule: Callable[[Floats], Floats] = np.square
+    ) -> Floats:
         """The weighted sum over the parts. One hidden by a coat abstains: it never objects."""
         votes = np.zeros((len(parts[0]), len(self.parts[0].offsets)), np.float32)
         for weight, fitted, part in zip(weights, self.parts, parts, strict=True):
-            votes += weight * fitted.cosines(part).clip(0, 1) ** power
+            votes += weight * rule(fitted.cosines(part).clip(0, 1))
         return votes
