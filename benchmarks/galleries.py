@@ -223,6 +223,12 @@ class Drawer:
         for n in (1, 5):
             kinds[f"{n} from the front"] = lambda n=n: draw([front] * n)
             kinds[f"{n} in both directions"] = lambda n=n: draw([["000", "180"]] * n)
+            kinds[f"{n} in both directions, one walk each"] = lambda n=n: draw(
+                [["000", "180"]] * n, walks=1
+            )
+            kinds[f"{n} from three nearby cameras"] = lambda n=n: draw(
+                [["072", "090", "108"]] * n, walks=1
+            )
         for n in (1, 3, 12, 25):
             kinds[f"{n} in three views"] = lambda n=n: draw([THREE_VIEWS] * n)
         for n in (1, 5):
@@ -276,6 +282,10 @@ class Drawer:
         for odd, usual in (("KTH d4", "KTH d1"), ("KTH d3", "KTH d4"), ("A 00", "C side")):
             if {odd, usual} <= cameras:
                 kinds[f"1 of {odd}, 5 of {usual}"] = lambda a=odd, b=usual: draw([[a]] + [[b]] * 5)
+        if "KTH d1" in cameras:
+            kinds["8 of KTH d1, probed in other scenes"] = lambda: draw(
+                [["KTH d1"]] * 8, ["KTH d2", "KTH d3", "KTH d4"]
+            )
         return kinds
 
     def trials(self, kind: Callable[[], Trial], stranger_walks: int) -> list[Trial]:

@@ -14,7 +14,7 @@ from gaitid.gallery.evidence import USUAL_NOISE, Tuning, closeness
 from gaitid.gallery.mean_walks import Probes, Templates
 from gaitid.models.built_in import built_in_model
 
-CLOSENESS_PER_DECADE = 0.065  # of a stranger's rarity. benchmarks/tune_thresholds.py fits it
+CLOSENESS_PER_DECADE = 0.068  # of a stranger's rarity. benchmarks/tune_thresholds.py fits it
 _LEAST_VIEWS = 3  # that are not alike
 # With fewer peers, nothing tells what all share before this camera, and strangers come closer.
 _LEAST_PEERS, _CAUTION = 2, 0.6

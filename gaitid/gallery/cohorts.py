@@ -1,8 +1,8 @@
 """Compare probes with each template, and with that template's peers.
 
 A template is the mean of one person's walks before one camera. A cohort is the templates of one
-view, either from video or from silhouettes, and a template's peers are the other people in it.
-Everything is measured about the peers' centre, so that nobody gains by sharing their camera.
+view and direction, either from video or from silhouettes. A template's peers are the other people
+in it. Everything is measured about their centre, so that nobody gains by sharing their camera.
 """
 
 from dataclasses import dataclass, field
@@ -14,12 +14,16 @@ from gaitid.arrays import Floats, Ints
 from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS, by_view
 from gaitid.classifiers.fused.canonical_views import VIEWS, agreement
 from gaitid.classifiers.fused.coarse_parts import BLOCK
+from gaitid.classifiers.fused.discriminants import principal_axes
 from gaitid.classifiers.fused.owners import sum_per_person
 from gaitid.classifiers.fused.part_scorer import TrainedOpinion
+from gaitid.features.information import class_means
 from gaitid.gallery.evidence import USUAL_NOISE, Comparison, Tuning, closeness
 from gaitid.gallery.mean_walks import Probes, Templates, embed_probes, squared_lengths
 from gaitid.models.built_in import built_in_model
 
+_LEAST_TO_PART = 3  # people who are enrolled in both directions
+_TRIAL_AXES = 8  # among which the widest is sought
 _TRAINED_SCALE = 0.55  # brings a trained model's votes to the spread of the built-in one's
 _ANY_CLOTHES = Tuning(front_reach=0.17, side_reach=0.2)  # so wide that a coat stays close
 
@@ -127,16 +131,33 @@ class Cohort:
         )
 
 
+def _by_direction(templates: Templates, rows: Ints, view: int) -> list[Ints]:
+    """Part a view's templates in two, if most people have one of each kind.
+
+    Coming and going look too much alike for one walk to tell which it is. But a probe resembles
+    every template of its own direction, which would hide how far one of them stands out.
+    """
+    people = np.unique(templates.owners[rows], return_inverse=True)[1]
+    needed = max(_LEAST_TO_PART, (people.max() + 1) / 2)
+    if np.count_nonzero(np.bincount(people) > 1) < needed:
+        return [rows]
+    vectors = built_in_model().side_by_side(templates.vectors[rows], view)
+    deviations = vectors - class_means(vectors, people)[people]
+    axis = principal_axes(deviations, _TRIAL_AXES, seed=0)[:, 0]
+    first = (vectors - vectors.mean(0)) @ axis > 0
+    has_both = len(np.intersect1d(people[first], people[~first]))
+    return [rows[first], rows[~first]] if has_both >= needed else [rows]
+
+
 def form_cohorts(templates: Templates) -> list[Cohort]:
     """The segmenter's outlines differ from other masks, too little to tell from one person."""
     cohorts = []
     for from_video in np.unique(templates.from_video):
         kind = np.flatnonzero(templates.from_video == from_video)
         for view, alike in by_view(templates.views[kind]):
-            rows = kind[alike]
-            cohorts.append(
-                Cohort(view, templates.owners[rows], templates.vectors[rows], templates.noise[rows])
-            )
+            for rows in _by_direction(templates, kind[alike], view):
+                owners, vectors = templates.owners[rows], templates.vectors[rows]
+                cohorts.append(Cohort(view, owners, vectors, templates.noise[rows]))
     return cohorts
 
 

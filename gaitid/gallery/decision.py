@@ -14,18 +14,17 @@ from gaitid.arrays import Bools, Floats
 
 
 class Tails(NamedTuple):
-    """The odds against a stranger's reaching x are (x / unit) ** power: a log-logistic law."""
+    """The odds against a stranger's reaching x units are x ** power: a log-logistic law."""
 
-    closeness_unit: float = 0.115
-    closeness_power: float = 9.39
-    standing_unit: float = 1.65
-    standing_power: float = 5.81
+    closeness_unit: float = 0.177
+    standing_unit: float = 2.34
+    power: float = 7.09
 
 
 # benchmarks/tune_thresholds.py fits these, on CASIA-B people 001-074.
 TAILS = Tails()
 # How alike the evidence of two walks of one stranger is.
-SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION = 0.95, 0.4
+SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION = 1.0, 0.4
 
 
 def pooled_evidence(
@@ -45,14 +44,13 @@ def pooled_evidence(
 
 
 def score_of(closeness: Floats, standing_out: Floats, tails: Tails = TAILS) -> Floats:
-    """From 0 up. Either kind of evidence can carry a name."""
-    odds = (closeness.clip(0) / tails.closeness_unit) ** tails.closeness_power
-    odds += (standing_out.clip(0) / tails.standing_unit) ** tails.standing_power
-    return np.log10(1 + odds)
+    """From 0 up. Either kind of evidence can carry a name, and so can some of each."""
+    units = closeness.clip(0) / tails.closeness_unit, standing_out.clip(0) / tails.standing_unit
+    return np.log10(1 + np.hypot(*units) ** tails.power)
 
 
 def either(first: Floats, second: Floats) -> Floats:
-    """Join two scores as `score_of` joins its two kinds of evidence: their odds add up."""
+    """Join two scores, either of which can carry a name: their odds add up."""
     return np.log10(10.0**first + 10.0**second - 1)
 
 

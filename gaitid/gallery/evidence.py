@@ -25,17 +25,17 @@ class Tuning(NamedTuple):
     """The constants of the evidence. benchmarks/tune_thresholds.py fits them, on people 001-074."""
 
     # The distance at which a body part counts as half close, for a template of the usual noise.
-    front_reach: float = 0.0742
-    side_reach: float = 0.109
-    noise_power: float = 0.237  # the reach grows with the noise, to this power
-    single_walk: float = 1.46  # and by this factor where there is one walk, whose noise is unknown
+    front_reach: float = 0.108
+    side_reach: float = 0.157
+    noise_power: float = 0.224  # the reach grows with the noise, to this power
+    single_walk: float = 1.5  # and by this factor where there is one walk, whose noise is unknown
     # A few peers say little of how strangers spread. This deviation counts as one more of them.
-    prior_deviation: float = 0.0841
+    prior_deviation: float = 0.0732
     # Up to these a template is like its peers. Beyond, standing out shrinks by these powers.
-    usual_oddness: float = 0.507
-    oddness_power: float = 0.986
-    usual_mismatch: float = 7.34
-    mismatch_power: float = 0.411
+    usual_oddness: float = 0.526
+    oddness_power: float = 1.02
+    usual_mismatch: float = 5.42
+    mismatch_power: float = 0.378
 
 
 TUNING = Tuning()

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Ints
+from gaitid.arrays import Bools, Floats, Ints, rows_of
 from gaitid.classifiers.fused.built_in_similarity import described
 from gaitid.classifiers.fused.canonical_views import VIEWS
 from gaitid.classifiers.fused.coarse_parts import BLOCK
@@ -17,6 +17,8 @@ from gaitid.models.built_in import built_in_model
 
 # An outlier lies this many times as far out as its template's other walks, and at least so far.
 _OUTLIER_RATIO, _LEAST_OUTLIER = 2.5, 0.2
+# Walks are of two kinds if they scatter this much more along one line than along any other.
+_TWO_KINDS, _LEAST_OF_A_KIND = 3.0, 2
 
 
 class Probes(NamedTuple):
@@ -67,6 +69,25 @@ def _squares(vectors: Floats, walk_views: Ints, template_of: Ints) -> Floats:
     return squares * (counts / (counts - 1).clip(1))[template_of, None]
 
 
+def _by_direction(vectors: Floats, walk_views: Ints, template_of: Ints) -> Ints:
+    """Part a template whose walks are of two kinds, as when someone comes and goes.
+
+    Their mean would be like neither, and would need a reach that takes in strangers.
+    """
+    halves = 2 * template_of
+    for rows in rows_of(template_of):
+        if len(rows) >= 2 * _LEAST_OF_A_KIND:
+            view = int(np.bincount(walk_views[rows]).argmax())
+            walks = built_in_model().side_by_side(vectors[rows], view)
+            walks -= walks.mean(0)
+            scatters, axes = np.linalg.eigh(walks @ walks.T)
+            second = axes[:, -1] > 0
+            two_kinds = scatters[-1] > _TWO_KINDS * scatters[-2]
+            if two_kinds and min(second.sum(), (~second).sum()) >= _LEAST_OF_A_KIND:
+                halves[rows[second]] += 1
+    return np.unique(halves, return_inverse=True)[1]
+
+
 def _without_outliers(vectors: Floats, walk_views: Ints, template_of: Ints) -> Ints:
     """Give a walk that is unlike the rest of its template one of its own.
 
@@ -96,7 +117,8 @@ class Templates:
         vectors = described(built_in_model(), blocks)[:, 0].astype(np.float32)
         views = built_in_model().estimate_views(vectors)
         kinds, kind_of = np.unique(2 * people + from_video, return_inverse=True)
-        template_of = _without_outliers(vectors, views, group_similar(blocks[BLOCK], kind_of))
+        template_of = _by_direction(vectors, views, group_similar(blocks[BLOCK], kind_of))
+        template_of = _without_outliers(vectors, views, template_of)
         owners, filmed = np.divmod(kinds[kind_of[np.unique(template_of, return_index=True)[1]]], 2)
         noise = _over_parts(class_means(_squares(vectors, views, template_of), template_of))
         return cls(

@@ -65,6 +65,8 @@ class Figure:
         """The mask in a square of `size` pixels that it fills from top to bottom, trunk centred."""
         side = self.height
         square = self.within(round(self.centre - side / 2), self.top, side, side)
+        if side > 2 * size:  # averaging over areas is slow, unless it halves
+            square = cv2.resize(square, (2 * size, 2 * size))
         return cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
 
     def redrawn(self, aligned: Image, centre: float, top: int, height: int) -> Figure:

@@ -61,9 +61,12 @@ def test_a_gallery_scores_by_each_persons_templates_and_most_by_the_nearest_view
     enrolled, probes = model.embed(enrolled), model.embed(probes)
     gallery = CanonicalGallery.fit(model, enrolled, np.array([0, 0, 1]))
     votes = np.zeros((2, 3))
+    probe_shares = CanonicalGallery(model, probes, np.arange(2)).view_shares
+    means = np.einsum("vw,vpc->wpc", probe_shares, model.view_means)
+    between = probes.vectors + model.view_means[probes.views] - means
     for probe, walk, b, part in np.ndindex(2, 3, len(VIEWS), len(model.weights)):
         a, uncentred = probes.views[probe], enrolled.vectors + model.view_means[enrolled.views]
-        x = probes.vectors[probe, part] @ model.projections[a, b, part]
+        x = between[probe, part] @ model.projections[a, b, part]
         y = (uncentred[walk, part] - model.view_means[b, part]) @ model.projections[b, a, part]
         cosine = x @ y / np.sqrt((x @ x + 0.01) * (y @ y + 0.01))
         weight = gallery.view_shares[b, walk] * model.pair_scales[a, b] * model.weights[part]

@@ -9,6 +9,7 @@ from helpers import ONE_JOB, frames_of, json_lines, save_stack, save_walk
 from scipy.stats import fisk
 
 from gaitid import GaitError, Gallery, Settings, clean_walk, extract_blocks
+from gaitid.classifiers.fused.built_in_similarity import DESCRIBED
 from gaitid.gallery import decision
 from gaitid.gallery.cohorts import form_cohorts
 from gaitid.gallery.evidence import TUNING, standing_out
@@ -113,6 +114,22 @@ def test_a_walk_of_someone_else_stays_out_of_the_template():
     assert templates.noise[:2] == pytest.approx([pair.noise[0], 0], rel=1e-3)
 
 
+@pytest.mark.parametrize(("difference", "cohorts"), [(0, 1), (1, 2)])
+def test_coming_and_going_are_kept_apart(difference, cohorts):
+    """Everyone's walks 1 and 3 differ from their 0 and 2 in the same way."""
+    model, rng, people = built_in_model(), np.random.default_rng(0), np.arange(20) // 4
+    shape = model.view_means.shape[1:]
+    bodies, going = rng.normal(0, 0.01, (5, *shape)), rng.normal(0, 0.008 * difference, shape)
+    walks = model.view_means[5] + bodies[people] + rng.normal(0, 0.003, (20, *shape))
+    walks[1::2] += going
+    blocks = {"strips": np.ones((20, 1)), DESCRIBED: np.stack([walks, walks], axis=1)}
+    found = form_cohorts(Templates.fit(blocks, people))
+    assert [cohort.owners.tolist() for cohort in found] == [[0, 1, 2, 3, 4]] * cohorts
+    means = sorted((cohort.vectors for cohort in found), key=lambda means: np.vdot(means[0], going))
+    expected = walks.reshape(5, -1, cohorts, *shape).mean(1).swapaxes(0, 1)
+    assert np.allclose(means, expected, atol=1e-3)
+
+
 def test_other_masks_are_told_from_another_body():
     (cohort,) = fitted([(90, "smooth")] + [(90,)] * 11).cohorts
     assert cohort.mismatch[0] > 2 * TUNING.usual_mismatch > cohort.mismatch[1:].max()
@@ -130,7 +147,7 @@ def test_standing_out_names_those_whom_other_masks_put_out_of_reach():
 def test_a_score_is_the_logarithm_of_a_strangers_rarity():
     """Strangers who follow the fitted law pass a threshold at the rate that it was set for."""
     tails, rng = decision.TAILS, np.random.default_rng(0)
-    closeness = fisk.rvs(tails.closeness_power, 0, tails.closeness_unit, 200_000, random_state=rng)
+    closeness = fisk.rvs(tails.power, 0, tails.closeness_unit, 200_000, random_state=rng)
     scores = decision.score_of(closeness, np.zeros_like(closeness))
     for rate in (0.05, 0.01):
         assert np.mean(scores >= decision.threshold(1, rate)) == pytest.approx(rate, rel=0.1)

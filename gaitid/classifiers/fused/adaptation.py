@@ -37,11 +37,6 @@ def _mixed(strips: Floats, shares: Floats) -> list[Floats]:
     return [np.sum(pieces, axis=0) for pieces in zip(*sums, strict=True)]
 
 
-def _in_view(model: CanonicalViews, vectors: Floats, view: int) -> Floats:
-    """Walks as the model matches them, with all parts side by side."""
-    return model.project(vectors, view, view).swapaxes(0, 1).reshape(len(vectors), -1)
-
-
 def _change_shares(model: CanonicalViews, walks: Embeddings, people: Ints) -> Floats:
     """The main ways in which one person's walks differ, as sums of (views * changes, walks)."""
     groups = np.unique([people, walks.views], axis=1, return_inverse=True)[1].ravel()
@@ -50,7 +45,7 @@ def _change_shares(model: CanonicalViews, walks: Embeddings, people: Ints) -> Fl
         weights = np.exp(-np.square((VIEWS[walks.views] - degrees) / _CHANGE_REACH) / 2)
         weights[weights < _LEAST_WEIGHT] = 0
         weights = np.sqrt(weights / max(weights.sum(), _LEAST_WALKS), dtype=np.float32)[:, None]
-        vectors = _in_view(model, walks.vectors, view)
+        vectors = model.side_by_side(walks.vectors, view)
         deviations = weights * (vectors - class_means(vectors, groups)[groups])
         mixes = weights * principal_axes(deviations.T, 2 * _CHANGES, seed=0)[:, :_CHANGES]
         shares[view, : mixes.shape[1]] = (mixes - class_means(mixes, groups)[groups]).T
@@ -59,7 +54,7 @@ def _change_shares(model: CanonicalViews, walks: Embeddings, people: Ints) -> Fl
 
 def _clothing(model: CanonicalViews, changes: Floats, view: int) -> Clothing:
     """Ridge regression of a walk on the changes, in the directions that the model matches by."""
-    matched = _in_view(model, changes, view)
+    matched = model.side_by_side(changes, view)
     amounts = np.linalg.solve(matched @ matched.T + _CHANGE_RIDGE * np.eye(len(changes)), matched)
     by_part = amounts.T.reshape(len(model.axes), -1, len(changes)).astype(np.float32)
     estimator = (model.projections[view, view] @ by_part).reshape(-1, len(changes))

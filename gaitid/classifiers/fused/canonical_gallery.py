@@ -26,7 +26,7 @@ _SAME_BEARING = 7.0  # degrees apart, at which a template counts as half in the 
 _OTHER_BEARING = 27.0
 _FAR = 0.05  # a nearness that counts as none, so that the gallery's own vote can be skipped
 _NEAR_VIEW_POWER = 4  # a template counts by how well its view and the probe's agree, to this power
-_LEAST_CHANCE = 0.1  # of a view against the likeliest, for a template to be matched in it
+_LEAST_CHANCE = 0.1  # of a view, against the likeliest one's
 _COSINES_AT_ONCE = 100_000  # stay in the processor's cache
 
 
@@ -48,6 +48,13 @@ def _template_views(views: Ints, people: Ints) -> Ints:
         for view, alike in by_view(views[rows]):
             merged[rows[alike]] = view
     return merged
+
+
+def _view_shares(model: CanonicalViews, walks: Embeddings) -> Floats:
+    """`view_chances`, without those that are too small to be worth their cost."""
+    chances = model.view_chances(walks).astype(np.float32)
+    shares = (chances - _LEAST_CHANCE * chances.max(1, keepdims=True)).clip(0)
+    return shares / shares.sum(1, keepdims=True)
 
 
 def _vote(
@@ -94,9 +101,7 @@ class CanonicalGallery:
 
         Before a camera between two views, those who fell to one side would draw more probes.
         """
-        chances = self.model.view_chances(self.templates).T.astype(np.float32)
-        shares = (chances - _LEAST_CHANCE * chances.max(0)).clip(0)
-        return shares / shares.sum(0)
+        return _view_shares(self.model, self.templates).T
 
     def _template_units(self, view: int, probe_view: int) -> Floats:
         if (view, probe_view) not in self._units:
@@ -107,9 +112,12 @@ class CanonicalGallery:
     def votes(self, probes: Embeddings) -> Floats:
         """The weighted vote of the parts, as (probes, templates)."""
         votes = np.zeros((len(probes.views), len(self.templates.views)), np.float32)
+        # A probe between two views is taken about a mean that lies between theirs.
+        beside = _view_shares(self.model, probes) - np.eye(len(VIEWS), dtype="f")[probes.views]
+        centred = probes.vectors - np.tensordot(beside, self.model.view_means, 1)
         for a in np.unique(probes.views):
             rows = probes.views == a
-            vectors = probes.vectors[rows]
+            vectors = centred[rows]
             for b in np.flatnonzero(self.view_shares.any(1)).tolist():
                 units, columns = self.model.units(vectors, a, b), self.view_shares[b] > 0
                 weights = self.model.pair_scales[a, b] * self.model.weights

@@ -169,6 +169,10 @@ class CanonicalViews:
         """Walks of `view` where they meet `other_view`, as (parts, walks, dimensions)."""
         return vectors.swapaxes(0, 1) @ self.projections[view, other_view]
 
+    def side_by_side(self, vectors: Floats, view: int) -> Floats:
+        """Walks where their own view matches them, as (walks, parts * dimensions)."""
+        return self.project(vectors, view, view).swapaxes(0, 1).reshape(len(vectors), -1)
+
     def units(self, vectors: Floats, view: int, other_view: int) -> Floats:
         """As `project`, with each part of unit length."""
         return unit_length(self.project(vectors, view, other_view))

@@ -25,6 +25,7 @@ from gaitid.classifiers.scorer import require_finite
 from gaitid.features.blocks import Blocks, outline_block
 
 _SHARPNESS = 10
+_MOST_SAY = 0.85  # of a trained model; the built-in one errs in other places, and still helps
 
 
 def _profile(similarities: Floats) -> Floats:
@@ -146,8 +147,9 @@ class PartScorer:
         both_views = np.minimum.outer(shares, shares[canonical.templates.views])
         trust = best_per_person(both_views, canonical.owners)[views]
         trained = self.similarity.scores(blocks)
-        # That trust is against the built-in model alone, without the gallery's own vote.
-        share = trust / (trust + weight * (1 - trust))
+        # Its say is against the built-in model alone, without the gallery's own vote.
+        say = trust.clip(max=_MOST_SAY)
+        share = say / (say + weight * (1 - say))
         return require_finite(scores + share * (trained - scores)), TrainedOpinion(trained, trust)
 
     def scores(self, blocks: Blocks) -> Floats:
