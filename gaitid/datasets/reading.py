@@ -99,23 +99,24 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def folder_state(source: Source) -> str | None:
-    """Text that changes whenever a folder of frames does, and is far quicker to get than they are.
+def source_state(source: Source) -> str | None:
+    """Text that changes whenever a walk's frames do, and is far quicker to get than they are.
 
     It rests on each file's time of last change, which no program can set. It is None on Windows,
     which keeps no such time, and for files so new that another change could get the same time.
     """
-    if sys.platform == "win32" or source.kind != "images" or source.members:
+    if sys.platform == "win32" or source.kind == "video" or source.members:
         return None
     settled = time.time_ns() - _SETTLING_NS
     try:
-        stats = [(entry.name, entry.stat()) for entry in os.scandir(source.path)]
+        entries = os.scandir(source.path) if source.path.is_dir() else [source.path]
+        stats = [(entry.name, entry.stat()) for entry in entries]
     except OSError:  # reading will name the cause
         return None
     if any(stat.st_ctime_ns > settled for _, stat in stats):
         return None
     files = [(name, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats]
-    return repr((source.path, files))
+    return repr((source.path, source.kind, files))
 
 
 class Recording:

@@ -16,7 +16,7 @@ from gaitid.packing import DAMAGED, dumps, loads
 from gaitid.storage import remove_abandoned, write_whole
 
 WALKS, FEATURES, NETWORKS = "gaitid-walks", "gaitid-features", "gaitid-networks"
-DIGESTS = "gaitid-digests"  # of folders' content, by the state of their files
+DIGESTS = "gaitid-digests"  # of walks' content, by the state of their files
 CACHE_NAMES = WALKS, FEATURES, NETWORKS, DIGESTS
 _DEFAULT_LIMIT_GB = 10.0
 

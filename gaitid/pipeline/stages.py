@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gaitid.arrays import Ints
-from gaitid.datasets.reading import Recording, folder_state
+from gaitid.datasets.reading import Recording, source_state
 from gaitid.datasets.walk import Walk
 from gaitid.errors import GaitError, UnusableWalk
 from gaitid.features.blocks import BLOCKS, Blocks, extract_blocks
@@ -108,7 +108,7 @@ class Stages:
 
     def measure(self, walk: Walk) -> list[Measured]:
         # Taken before the files are read, so that a change in between is never missed.
-        state = self.digests.folder and folder_state(walk.source)
+        state = self.digests.folder and source_state(walk.source)
         digest = state and self.digests.get(cache_key(state))
         if digest and (measured := self.features.get(self._features_key(walk, digest), Measured)):
             return measured

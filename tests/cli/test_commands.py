@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hatchling.builders.wheel import WheelBuilder
-from helpers import ONE_JOB, frames_of, read_csv, read_results, save_people, save_walk
+from helpers import ONE_JOB, frames_of, read_csv, read_results, save_people, save_stack, save_walk
 
 from gaitid import Settings, extract, read_walks
 from gaitid.datasets import reading
@@ -148,10 +148,13 @@ def test_a_faulty_settings_file_is_refused(walkers, tmp_path, gaitid, text, caus
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs the time of a file's last change")
-def test_unchanged_frames_are_not_read_again(tmp_path, monkeypatch, cache):
+@pytest.mark.parametrize(("save", "name"), [(save_walk, "walk"), (save_stack, "walk.npz")])
+def test_unchanged_frames_are_not_read_again(tmp_path, monkeypatch, cache, save, name):
     monkeypatch.setattr(reading, "_SETTLING_NS", 0)
-    walk = save_walk(tmp_path / "walk", frames_of())
+    earlier = extract(save(tmp_path / name, frames_of(2)), Settings(method="gei")).matrix
+    walk = save(tmp_path / name, frames_of())
     first = extract(walk, Settings(method="gei")).matrix
+    assert not np.array_equal(first, earlier)
     monkeypatch.setattr(reading, "read_files", lambda _: pytest.fail("the frames were read"))
     assert np.array_equal(extract(walk, Settings(method="gei")).matrix, first)
 
