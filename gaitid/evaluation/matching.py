@@ -215,12 +215,14 @@ class Matching:
         size = int(np.clip(_CHUNK_SCORES // len(one.gallery), 16, _CHUNK_PROBES))
         # Walks of one view are quicker to score together. Their order changes no score.
         probes = self._usable(one.probes)
-        pieces = chunks(probes[np.argsort(self.codes["view"][probes], kind="stable")], size)
+        order = np.argsort(self.codes["view"][probes], kind="stable")
+        pieces = chunks(probes[order], size)
         scored = run_in_threads(lambda rows: self._score(scorer, one, rows, share), pieces)
-        for rows, results in zip(pieces, scored, strict=True):
-            self._add_labels(one, rows)
-            for name, values in results.items():
-                self.columns[name].append(values)
+        self._add_labels(one, probes)
+        for name in scored[0] if scored else ():
+            values = np.concatenate([results[name] for results in scored])
+            per_probe = not name.endswith(".impostors")
+            self.columns[name].append(values[np.argsort(order)] if per_probe else values)
 
     def _match_strangers(self, one: Round, turn: int) -> None:
         """Enroll the gallery without some people, until enough of their probes are scored."""

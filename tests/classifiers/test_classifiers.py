@@ -178,7 +178,8 @@ def test_votes_across_views_are_weighted_cosines_in_each_pairs_projection():
         a = (reduced[part][walk] - gallery.centres[part]) @ projection
         b = gallery.templates[part][template].astype(float) @ projection
         lengths = np.sqrt((a @ a + gallery.prior_variance) * (b @ b + gallery.prior_variance))
-        expected[walk, template] += weights[part] * (a @ b + gallery.prior_variance) / lengths
+        cosine = (a @ b + gallery.prior_variance) / lengths
+        expected[walk, template] += weights[part] * (0.77 * cosine + 0.23 * cosine**2)
     assert np.allclose(votes, expected, atol=1e-5)
 
 

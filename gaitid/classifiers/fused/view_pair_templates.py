@@ -12,8 +12,14 @@ from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.features.information import class_means
 
 _PRIOR_VARIANCE = 0.5
+_SQUARED_SHARE = 0.23  # of a part's vote
 # Between these mean cosines of a gallery, the centre moves from the model's to the gallery's own.
 _MEAN_COSINES = (0.2, 0.35)
+
+
+def _vote(cosines: Floats) -> Floats:
+    """A part that agrees counts for a little more than one that does not, which may be hidden."""
+    return cosines * (1 - _SQUARED_SHARE + _SQUARED_SHARE * cosines)
 
 
 def _unit(vectors: Floats, prior_variance: float) -> Floats:
@@ -49,7 +55,7 @@ class ViewPairTemplates:
     templates: list[Floats]
     views: Ints
     prior_variance: float
-    _projected: dict[tuple[int, int], tuple[list[Floats], Floats]] = field(
+    _projected: dict[tuple[int, int], tuple[list[Floats], list[Floats]]] = field(
         default_factory=dict, init=False
     )
 
@@ -75,7 +81,7 @@ class ViewPairTemplates:
         """The mean cosine between templates of one view, each with itself included."""
         views, counts = np.unique(self.views, return_counts=True)
         view = views[counts.argmax()]
-        return float(np.square(self._pair(view, view)[1].mean(0)).sum()) / len(self.templates)
+        return float(np.mean([np.square(u.mean(0)).sum() for u in self._pair(view, view)[1]]))
 
     def _units(self, parts: list[Floats], rows: Bools, projections: list[Floats]) -> list[Floats]:
         pairs = zip(parts, projections, strict=True)
@@ -84,22 +90,24 @@ class ViewPairTemplates:
             for part, projection in pairs
         ]
 
-    def _pair(self, a: int, b: int) -> tuple[list[Floats], Floats]:
-        """Each part's projection, and the templates of view `b` in them, side by side."""
+    def _pair(self, a: int, b: int) -> tuple[list[Floats], list[Floats]]:
+        """Each part's projection, and the templates of view `b` in it."""
         if (a, b) not in self._projected:
             projections = [self.model.projection(n, a, b) for n in range(len(self.templates))]
             units = self._units(self.templates, self.views == b, projections)
-            self._projected[a, b] = projections, np.hstack(units)
+            self._projected[a, b] = projections, units
         return self._projected[a, b]
 
     def votes(self, parts: Sequence[Floats], weights: Floats) -> Floats:
-        """The weighted sum of the parts' cosines, as (walks, templates)."""
+        """The weighted sum of the parts' votes, as (walks, templates)."""
         reduced, views = self.model.reduce(parts)
         centred = [part - centre for part, centre in zip(reduced, self.centres, strict=True)]
         result = np.empty((len(views), len(self.views)), np.float32)
         for a, b in product(np.unique(views), np.unique(self.views)):
             projections, templates = self._pair(a, b)
             units = self._units(centred, views == a, projections)
-            weighted = np.hstack([w * unit for w, unit in zip(weights, units, strict=True)])
-            result[np.ix_(views == a, self.views == b)] = weighted @ templates.T
+            result[np.ix_(views == a, self.views == b)] = sum(
+                weight * _vote(probes @ enrolled.T)
+                for weight, probes, enrolled in zip(weights, units, templates, strict=True)
+            )
         return result
