@@ -16,9 +16,9 @@ from gaitid.arrays import Bools, Floats
 class Tails(NamedTuple):
     """The odds against a stranger's reaching x units are x ** power: a log-logistic law."""
 
-    closeness_unit: float = 0.177
-    standing_unit: float = 2.34
-    power: float = 7.09
+    closeness_unit: float = 0.17
+    standing_unit: float = 2.2
+    power: float = 6.83
 
 
 # benchmarks/tune_thresholds.py fits these, on CASIA-B people 001-074.

@@ -17,7 +17,8 @@ from gaitid.arrays import Floats
 from gaitid.models.built_in import built_in_model
 
 USUAL_NOISE = 0.1  # of a template of CASIA-B
-_NOISE_RANGE = (0.2, 4.0)  # times that: two copies of a walk, or a wrong one, must not count fully
+# Times that. Two copies of one walk show too little, and a long reach takes in strangers.
+_NOISE_RANGE = (0.2, 1.5)
 _LENGTH_POWER = 0.75  # 1 would give the squared distance, and 0 the angle alone
 
 
@@ -25,17 +26,17 @@ class Tuning(NamedTuple):
     """The constants of the evidence. benchmarks/tune_thresholds.py fits them, on people 001-074."""
 
     # The distance at which a body part counts as half close, for a template of the usual noise.
-    front_reach: float = 0.108
-    side_reach: float = 0.157
-    noise_power: float = 0.224  # the reach grows with the noise, to this power
-    single_walk: float = 1.5  # and by this factor where there is one walk, whose noise is unknown
+    front_reach: float = 0.114
+    side_reach: float = 0.156
+    noise_power: float = 0.279  # the reach grows with the noise, to this power
+    single_walk: float = 1.43  # and by this factor where there is one walk, whose noise is unknown
     # A few peers say little of how strangers spread. This deviation counts as one more of them.
-    prior_deviation: float = 0.0732
+    prior_deviation: float = 0.0741
     # Up to these a template is like its peers. Beyond, standing out shrinks by these powers.
     usual_oddness: float = 0.526
-    oddness_power: float = 1.02
-    usual_mismatch: float = 5.42
-    mismatch_power: float = 0.378
+    oddness_power: float = 0.988
+    usual_mismatch: float = 5.54
+    mismatch_power: float = 0.395
 
 
 TUNING = Tuning()
