@@ -180,13 +180,15 @@ class Drawer:
         expected = [n for n, r in zip(names, enrolled, strict=True) if seen[r]] or names
         probes = np.flatnonzero(seen & np.isin(pool.person, expected) & ~self.may_enroll)
         probes = np.setdiff1d(probes, enrolled)
+        # Pooling is likeliest to name a stranger who is seen from every camera, in normal clothes.
+        by_take = strangers[np.lexsort((pool.take[strangers], pool.condition[strangers] != "nm"))]
         return Trial(
             np.array(enrolled, int),
             np.array(names),
             self.rng.permutation(strangers)[:STRANGER_WALKS],
             self.rng.permutation(probes)[:PROBES],
             [
-                self.rng.permutation(strangers[pool.person[strangers] == person])[:POOLED_WALKS]
+                by_take[pool.person[by_take] == person][:POOLED_WALKS]
                 for person in self.pick(np.unique(pool.person[strangers]), POOLED_STRANGERS)
             ],
         )
@@ -231,7 +233,7 @@ class Drawer:
             )
         for n in (1, 3, 12, 25):
             kinds[f"{n} in three views"] = lambda n=n: draw([THREE_VIEWS] * n)
-        for n in (1, 5):
+        for n in (1, 5, 12):
             kinds[f"{n} in all views"] = lambda n=n: draw([VIEWS] * n, walks=1)
         for n in (3, 11):
             kinds[f"1 from the front, {n} from the side"] = lambda n=n: draw(

@@ -51,10 +51,11 @@ WITH_MODELS = (
 # The kinds that set each correlation, and the rate that pooling may reach in any of them.
 POOLED_KINDS = (
     ("1 in one view", "12 in one view", "1 smooth, 11 clean, at 090", "5 of synthetic 090"),
-    ("1 in three views", "12 in three views", "2 to 19, in any views", "5 in all views"),
+    ("1 in three views", "12 in three views", "5 in all views", "12 in all views"),
 )
 POOLED_RATE = 0.01
-LEAST_CORRELATION = 0.4  # the stretches of one clip share more than CASIA-B's views do
+# The stretches of one clip share more than CASIA-B's views do; and the sample here is small.
+LEAST_CORRELATION = 0.7
 _EASING = 0.0005  # rounds the corner at each limit, on which the search would stall
 
 
@@ -157,7 +158,7 @@ def pooling_correlations(pool: Pool) -> list[float]:
 
     def strangers(name: str) -> list[tuple]:
         found = []
-        for trial in drawer.trials(drawer.kinds()[name], 2 * STRANGER_WALKS):
+        for trial in drawer.trials(drawer.kinds()[name], 3 * STRANGER_WALKS):
             judge = fit_judge(pool, trial, default_model())
             for walks in (judge.assess(pool.rows(rows)) for rows in trial.pooled):
                 evidence = walks.evidence[..., walks.similarities.mean(0).argmax()]

@@ -24,7 +24,7 @@ class Tails(NamedTuple):
 # benchmarks/tune_thresholds.py fits these, on CASIA-B people 001-074.
 TAILS = Tails()
 # How alike the evidence of two walks of one stranger is.
-SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION = 1.0, 0.4
+SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION = 0.95, 0.7
 
 
 def pooled_evidence(
