@@ -23,7 +23,7 @@ from gaitid.video.weights import load_weights
 _NETWORK_SIDE = 720  # pixels at which clips are analysed, at most
 _SUBTRACTION_SIDE = 360  # subtraction works on every pixel, so more would only cost time
 _MAX_RATE = 32  # frames a second; 50 is thinned to 25, and 60 to 30
-# The network takes 8 ms a frame. It sees every frame up to the first rate, and beyond that only
+# The network sets the pace. It sees every frame up to the first rate, and beyond that only
 # the second rate's worth. Masks for the others are made in between.
 _FULL_NETWORK_RATE, _THINNED_NETWORK_RATE = 26, 20
 _MAX_THREADS = 2
