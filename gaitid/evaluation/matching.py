@@ -216,13 +216,13 @@ class Matching:
         # Walks of one view are quicker to score together. Their order changes no score.
         probes = self._usable(one.probes)
         order = np.argsort(self.codes["view"][probes], kind="stable")
-        pieces = chunks(probes[order], size)
+        pieces, places = chunks(probes[order], size), np.argsort(order)
         scored = run_in_threads(lambda rows: self._score(scorer, one, rows, share), pieces)
         self._add_labels(one, probes)
         for name in scored[0] if scored else ():
             values = np.concatenate([results[name] for results in scored])
             per_probe = not name.endswith(".impostors")
-            self.columns[name].append(values[np.argsort(order)] if per_probe else values)
+            self.columns[name].append(values[places] if per_probe else values)
 
     def _match_strangers(self, one: Round, turn: int) -> None:
         """Enroll the gallery without some people, until enough of their probes are scored."""

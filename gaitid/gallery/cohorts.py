@@ -131,7 +131,7 @@ class Cohort:
         )
 
 
-def _by_direction(templates: Templates, rows: Ints, view: int) -> list[Ints]:
+def _rows_by_direction(templates: Templates, rows: Ints, view: int) -> list[Ints]:
     """Part a view's templates in two, if most people have one of each kind.
 
     Coming and going look too much alike for one walk to tell which it is. But a probe resembles
@@ -155,7 +155,7 @@ def form_cohorts(templates: Templates) -> list[Cohort]:
     for from_video in np.unique(templates.from_video):
         kind = np.flatnonzero(templates.from_video == from_video)
         for view, alike in by_view(templates.views[kind]):
-            for rows in _by_direction(templates, kind[alike], view):
+            for rows in _rows_by_direction(templates, kind[alike], view):
                 owners, vectors = templates.owners[rows], templates.vectors[rows]
                 cohorts.append(Cohort(view, owners, vectors, templates.noise[rows]))
     return cohorts

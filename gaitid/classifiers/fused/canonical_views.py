@@ -22,9 +22,9 @@ _VIEW_TEMPERATURE = 12.0  # the estimator is overconfident by about this factor
 _LEAST_SQUARED_LENGTH = 0.01  # a typical part has 1
 
 
-def part_votes(cosines: Floats) -> Floats:
+def part_votes(cosines: Floats, squared_share: float = 0.5) -> Floats:
     """A part that agrees counts for more than one that does not, which may only be hidden."""
-    return (cosines + np.square(cosines)) / 2
+    return cosines * (1 - squared_share + squared_share * cosines)
 
 
 def agreement(cosines: Floats) -> Floats:

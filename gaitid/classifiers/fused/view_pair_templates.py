@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints
+from gaitid.classifiers.fused.canonical_views import part_votes
 from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.features.information import class_means
 
@@ -15,11 +16,6 @@ _PRIOR_VARIANCE = 0.5
 _SQUARED_SHARE = 0.23  # of a part's vote
 # Between these mean cosines of a gallery, the centre moves from the model's to the gallery's own.
 _MEAN_COSINES = (0.2, 0.35)
-
-
-def _vote(cosines: Floats) -> Floats:
-    """A part that agrees counts for a little more than one that does not, which may be hidden."""
-    return cosines * (1 - _SQUARED_SHARE + _SQUARED_SHARE * cosines)
 
 
 def _unit(vectors: Floats, prior_variance: float) -> Floats:
@@ -107,7 +103,7 @@ class ViewPairTemplates:
             projections, templates = self._pair(a, b)
             units = self._units(centred, views == a, projections)
             result[np.ix_(views == a, self.views == b)] = sum(
-                weight * _vote(probes @ enrolled.T)
+                weight * part_votes(probes @ enrolled.T, _SQUARED_SHARE)
                 for weight, probes, enrolled in zip(weights, units, templates, strict=True)
             )
         return result
