@@ -256,7 +256,7 @@ def test_killing_enroll_at_many_moments_loses_nothing(enrolled, tmp_path, monkey
         Gallery(shutil.copy(enrolled, tmp_path / "g.db")).enroll(*walks, name="eve")
     total, outcomes = len(counts), set()
     counts.clear()
-    for moment in np.random.default_rng(0).integers(1, total * 0.9, 12):
+    for moment in np.random.default_rng(0).integers(1, total * 0.9, 30):
         path = shutil.copy(enrolled, tmp_path / "g.db")
         child = enroll_in_child(
             path, walks, "eve", lambda m=moment: setattr(sqlite3, "connect", kill_after(m))

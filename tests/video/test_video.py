@@ -244,7 +244,7 @@ def test_an_empty_clip_and_a_moving_camera_are_named(tmp_path, gaitid):
 
 def test_memory_does_not_grow_with_the_clip(tmp_path):
     peaks, once = [], np.concatenate([walking(1), NOBODY])
-    for repeats in (4, 7):
+    for repeats in (4, 9):
         clip = film(tmp_path / "a.avi", (np.concatenate([once] * repeats), NAVY))
         tracemalloc.start()
         assert len(spans(clip)) == repeats
