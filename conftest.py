@@ -8,9 +8,14 @@ import pytest
 
 @pytest.fixture(scope="session", autouse=True)
 def common_cache(tmp_path_factory):
-    """Keeps the tests, and the examples in the docs, away from the user's own cache."""
+    """Keeps the tests, and the examples in the docs, away from the user's own cache.
+
+    The workers of one run share it, so that each walk is measured once.
+    """
+    own = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("GAITID_CACHE", str(tmp_path_factory.mktemp("cache")))
+        run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+        patch.setenv("GAITID_CACHE", str(run / "common-cache"))
         yield
 
 

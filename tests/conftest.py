@@ -6,6 +6,7 @@ from helpers import save_people
 from hypothesis import settings
 
 from gaitid.cli import run
+from gaitid.reports.document import Chart
 from gaitid.video.segmenters import resolve
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -48,6 +49,14 @@ def gaitid(capsys):
         return out
 
     return call
+
+
+@pytest.fixture
+def blank_charts(monkeypatch):
+    """For tests of which files are written where. Rendering would take most of their time."""
+    monkeypatch.setattr(
+        "gaitid.reports.plots._finished", lambda title, canvas: Chart(title, b"<svg/>", b"%PDF")
+    )
 
 
 @pytest.fixture(scope="session")

@@ -1,21 +1,26 @@
 """Image files to pixels, as they were saved."""
 
 import io
+import logging
 import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import cv2
 import numpy as np
+from imagecodecs import PngError, png_decode
 from numpy.typing import NDArray
 
 from gaitid import limits
 from gaitid.errors import RefusedWalk, UnusableWalk
 
 _PNG_SIGNATURE = b"\x89PNG"
+_PNG_HEADER, _PNG_GREY = struct.Struct(">16xIIxB"), 0
 _DAMAGED = (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error)  # from Pillow
+
+# It would remark on each frame's colour profile.
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 
 @contextmanager
@@ -34,15 +39,25 @@ def _pixels(image: Any) -> NDArray[Any]:
     return np.asarray(image.convert("RGBA") if image.mode == "P" else image)
 
 
+def _decode_png(content: bytes) -> NDArray[Any] | None:
+    """Most masks are PNG files, and imagecodecs takes half of OpenCV's or Pillow's time on them."""
+    if b"IEND" not in content[_PNG_HEADER.size :]:
+        return None
+    width, height, colour_type = _PNG_HEADER.unpack_from(content)
+    limits.require_size(height, width)
+    try:
+        pixels = png_decode(content)
+    except PngError, ValueError:
+        return None
+    # A grey that is marked as transparent comes as an alpha channel, which would hide the others.
+    return pixels[..., 0] if colour_type == _PNG_GREY and pixels.ndim == 3 else pixels
+
+
 def decode(content: bytes) -> NDArray[Any] | None:
     """Decode an image to (height, width) or (height, width, channels). A damaged one gives None."""
     if content.startswith(_PNG_SIGNATURE):
-        if b"IEND" not in content[24:]:
-            return None
-        width, height = struct.unpack_from(">II", content, 16)
-        limits.require_size(height, width)
-        return cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
-    # Pillow is slower, but it tells the size before it allocates, and notices a truncated JPEG.
+        return _decode_png(content)
+    # Pillow tells the size before it allocates, and notices a truncated JPEG.
     try:
         with _opened(content) as image:
             return _pixels(image)

@@ -18,6 +18,7 @@ from gaitid.pipeline.batch import damage_note, run_batch
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.stages import Stages
 from gaitid.pipeline.workers import Progress, no_progress
+from gaitid.threads import using_cores
 
 
 @dataclass
@@ -100,7 +101,7 @@ def measure_dataset(
         dataset.layout, [], {}, [], [], [], list(dataset.skipped), dataset.synthetic, network
     )
     filled: Counter[str] = Counter()
-    with ExitStack() as stack:
+    with ExitStack() as stack, using_cores(settings.jobs):
         files = {
             name: stack.enter_context(tempfile.TemporaryFile()) for name in settings.preset.blocks
         }

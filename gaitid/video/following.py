@@ -6,8 +6,9 @@ found late, and someone who steps out from behind another is known to have been 
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import chain, count, pairwise
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _WIDE_SEARCH_SECONDS = 1.0  # between runs of the detector on the whole picture
 _MEMORY_SECONDS = 1.5  # how far back a newcomer is followed, and how long a miss is remembered
 _PATIENCE_SECONDS = 0.15
 _BOXES_IN_A_SEARCH, _MISSES_A_PERSON = 4, 4
+_SAME_PLACE, _GOOD_GUESS = 0.12, 0.05  # between two squares, in sides
 _SAME_PERSON = 0.6  # overlap of two masks
 _STILL, _MOVING = 0.004, 0.03  # shares of a figure's box that changed between searches
 # The network sees a person in much that is none, but then its outline is vague.
@@ -40,17 +42,31 @@ class _Follower:
     pose: Outlining
     speed: tuple[float, float] = (0.0, 0.0)  # of the hips, in pixels a second
     resting: bool = False
+    started: tuple[Square, Future[Outlining | None]] | None = None  # on the next frame
 
-    def advance(self, network: PoseNetwork, frame: Frame) -> bool:
-        """Look for the person in a later or earlier frame, and say if they were found."""
+    def _expected(self, frame: Frame) -> Square:
+        last, ahead = self.pose.square, np.clip(frame.time - self.pose.figure.time, -0.2, 0.2)
+        return last._replace(x=last.x + self.speed[0] * ahead, y=last.y + self.speed[1] * ahead)
+
+    def _outline(self, network: PoseNetwork, frame: Frame, then: Frame | None) -> Outlining | None:
+        """Meanwhile start on the frame after, at a guess, so that a second core has work."""
+        started, square = self.started, self._expected(frame)
+        if not (started and _alike(square, started[0], _GOOD_GUESS)):
+            started = square, network.start_outline(frame, square)
+        self.started = then and (guess := self._expected(then), network.start_outline(then, guess))
+        return started[1].result()
+
+    def advance(self, network: PoseNetwork, frame: Frame, then: Frame | None) -> bool:
+        """Look for the person in a later or earlier frame, and say if they were found.
+
+        `then` is the frame that will be asked for next.
+        """
         last, seconds = self.pose.square, frame.time - self.pose.figure.time
         if self.resting:
             figure = replace(self.pose.figure, frame=frame.number, time=frame.time)
-            self.pose = self.pose._replace(figure=figure)
+            self.pose, self.started = self.pose._replace(figure=figure), None
             return True
-        ahead = np.clip(seconds, -0.2, 0.2)
-        expected = last._replace(x=last.x + self.speed[0] * ahead, y=last.y + self.speed[1] * ahead)
-        pose = network.outline(frame, expected)
+        pose = self._outline(network, frame, then)
         if pose is None or pose.crispness < _CRISP_TO_KEEP:
             return False
         speed = np.subtract(pose.square[:2], last[:2]) / seconds
@@ -90,8 +106,12 @@ def _unmistakable(pose: Outlining) -> bool:
     )
 
 
-def _alike(a: Square, b: Square) -> bool:
-    return max(abs(a.x - b.x), abs(a.y - b.y), abs(a.side - b.side) / 2) < 0.12 * a.side
+def _alike(a: Square, b: Square, within: float = _SAME_PLACE) -> bool:
+    return max(abs(a.x - b.x), abs(a.y - b.y), abs(a.side - b.side) / 2) < within * a.side
+
+
+def _with_next[Item](items: Iterable[Item]) -> Iterator[tuple[Item, Item | None]]:
+    return pairwise(chain(items, [None]))  # type: ignore[arg-type]
 
 
 class _Scene:
@@ -106,12 +126,12 @@ class _Scene:
         self.wide_search_due = 0.0
         self.misses: list[tuple[float, Square]] = []
 
-    def add(self, frame: Frame) -> None:
+    def add(self, frame: Frame, then: Frame | None = None) -> None:
         now = _Moment(frame)
         self.moments.append(now)
         followed, self.followers = self.followers, []
         for follower in followed:
-            if follower.advance(self.network, frame):
+            if follower.advance(self.network, frame, then):
                 figure = follower.pose.figure
                 # Two followers that end up on one person both show it, so that both are cut here.
                 if not _is_among(figure, now.figures.values(), 0.8):
@@ -175,8 +195,8 @@ class _Scene:
 
     def _trace_back(self, follower: _Follower) -> None:
         past, traced = replace(follower), [self.moments[-1]]
-        for moment in list(self.moments)[-2::-1]:
-            if not past.advance(self.network, moment.frame):
+        for moment, earlier in _with_next(list(self.moments)[-2::-1]):
+            if not past.advance(self.network, moment.frame, earlier and earlier.frame):
                 if past.is_lost(moment.frame):
                     return
                 continue
@@ -210,8 +230,8 @@ def people_in(earlier: Frame, later: Frame, network: PoseNetwork) -> list[Outlin
 def follow(frames: Iterable[Frame], network: PoseNetwork) -> Iterator[dict[int, Figure]]:
     """Give each frame's figures, by the number of the follower that found them."""
     scene = _Scene(network)
-    for frame in frames:
-        scene.add(frame)
+    for frame, then in _with_next(frames):
+        scene.add(frame, then)
         while scene.moments[0].frame.time < frame.time - _MEMORY_SECONDS:
             yield scene.moments.popleft().figures
     yield from (moment.figures for moment in scene.moments)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from gaitid.arrays import Floats, Image
+from gaitid.threads import run_in_threads
 from gaitid.video.decoding import USUAL_RATE
 from gaitid.video.figures import Figure
 from gaitid.video.rhythm import find_rhythm, in_between, leg_differences
@@ -180,11 +181,12 @@ def evenly_paced(figures: list[Figure], step_seconds: float) -> list[Figure]:
         interval = 1 / USUAL_RATE
     interval = step_seconds / float(np.clip(step_seconds / interval, *_BELIEVABLE_STEP))
     wanted = np.arange(times[0], times[-1] + interval / 2, interval)
-    paced = []
-    for time, place in zip(wanted, np.interp(wanted, times, range(len(times))), strict=True):
+
+    def figure_at(time: float) -> Figure:
+        place = float(np.interp(time, times, np.arange(len(times))))
         nearest, before = round(place), int(place)
         if abs(times[nearest] - time) < 0.3 * interval or before == len(times) - 1:
-            paced.append(figures[nearest])
-        else:
-            paced.append(_between(figures[before], figures[before + 1], place - before))
-    return paced
+            return figures[nearest]
+        return _between(figures[before], figures[before + 1], place - before)
+
+    return run_in_threads(figure_at, wanted)

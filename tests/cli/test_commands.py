@@ -206,19 +206,9 @@ def test_the_cache_keeps_to_its_limit_and_clears_only_its_own(walkers, cache, ga
     assert os.listdir(cache) == ["mine.txt"]
 
 
+@pytest.mark.usefixtures("blank_charts")
 def test_a_failed_write_leaves_the_earlier_results(walkers, tmp_path, gaitid, monkeypatch):
-    command = (
-        "evaluate",
-        walkers,
-        "--out",
-        tmp_path,
-        "--classifier",
-        "knn",
-        "--method",
-        "gei",
-        "--jobs",
-        1,
-    )
+    command = "evaluate", walkers, "--out", tmp_path, "--classifier", "knn", "--jobs", 1
     gaitid(*command)
     before, write = {p: p.read_bytes() for p in tmp_path.rglob("*.*")}, Path.write_bytes
 

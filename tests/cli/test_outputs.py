@@ -13,6 +13,7 @@ from helpers import ONE_JOB, frames_of, save_people
 
 from gaitid import GaitError, Gallery, Model
 
+pytestmark = pytest.mark.usefixtures("blank_charts")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs Unix permissions")
 QUICK = ("--method", "body", "--jobs", 1)
 WRITERS = {

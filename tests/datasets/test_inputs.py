@@ -72,6 +72,12 @@ def with_shadow(mask):
     return np.maximum(mask, shadow)
 
 
+def black_is_transparent(mask):
+    image = Image.fromarray(mask)
+    image.info["transparency"] = 0
+    return image
+
+
 PIXELS = {
     "0/1": lambda m: m // 255,
     "1-bit": lambda m: m > 0,
@@ -98,6 +104,7 @@ PIXELS = {
     "shadow": with_shadow,
     "shadow of 128": lambda m: np.where(with_shadow(m) == 127, 128, m).astype(np.uint8),
     "grey legs": lambda m: np.array([0, 255, 128], np.uint8)[body_parts(m, 2)],
+    "shadow, black transparent": lambda m: black_is_transparent(with_shadow(m)),
     "shadow, RGB": lambda m: np.dstack([with_shadow(m)] * 3),
     "shadow, black on white": lambda m: ~with_shadow(m),
 }

@@ -27,13 +27,13 @@ def figure(results, condition="nm", kind="same_view", classifier="knn"):
 
 @pytest.fixture(scope="module")
 def table(crowd):
-    return extract(crowd, replace(ONE_JOB, no_cache=True))
+    return extract(crowd, ONE_JOB)
 
 
 @pytest.fixture(scope="module")
 def model(crowd, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model.npz"
-    train(crowd, replace(ONE_JOB, subjects="1-74", no_cache=True)).save(path)
+    train(crowd, replace(ONE_JOB, subjects="1-74")).save(path)
     return path
 
 

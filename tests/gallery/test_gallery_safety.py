@@ -94,7 +94,7 @@ def test_a_changed_name_is_refused_and_never_sealed_in(path):
 
 @pytest.fixture(scope="module")
 def model(crowd):
-    return train(crowd, replace(ONE_JOB, subjects="65-70", views="90", no_cache=True))
+    return train(crowd, replace(ONE_JOB, subjects="65-70", views="90"))
 
 
 @pytest.mark.parametrize("byte", [0, 0xFF])

@@ -23,7 +23,7 @@ def enrolled(request, founders, crowd, tmp_path_factory):
     folder = tmp_path_factory.mktemp("upkeep")
     model = {"built-in": None, "none": "none", "trained": folder / "m.npz"}[request.param]
     if request.param == "trained":
-        train(crowd, replace(ONE_JOB, views="90", no_cache=True)).save(model)
+        train(crowd, replace(ONE_JOB, views="90")).save(model)
     Gallery(folder / "g.db", replace(ONE_JOB, model=model)).enroll(founders)
     return folder / "g.db"
 
