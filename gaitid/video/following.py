@@ -6,9 +6,8 @@ found late, and someone who steps out from behind another is known to have been 
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from itertools import chain, count, pairwise
+from itertools import count
 
 import numpy as np
 
@@ -22,7 +21,6 @@ _WIDE_SEARCH_SECONDS = 1.0  # between runs of the detector on the whole picture
 _MEMORY_SECONDS = 1.5  # how far back a newcomer is followed, and how long a miss is remembered
 _PATIENCE_SECONDS = 0.15
 _BOXES_IN_A_SEARCH, _MISSES_A_PERSON = 4, 4
-_SAME_PLACE, _GOOD_GUESS = 0.12, 0.05  # between two squares, in sides
 _SAME_PERSON = 0.6  # overlap of two masks
 _STILL, _MOVING = 0.004, 0.03  # shares of a figure's box that changed between searches
 # The network sees a person in much that is none, but then its outline is vague.
@@ -42,31 +40,17 @@ class _Follower:
     pose: Outlining
     speed: tuple[float, float] = (0.0, 0.0)  # of the hips, in pixels a second
     resting: bool = False
-    started: tuple[Square, Future[Outlining | None]] | None = None  # on the next frame
 
-    def _expected(self, frame: Frame) -> Square:
-        last, ahead = self.pose.square, np.clip(frame.time - self.pose.figure.time, -0.2, 0.2)
-        return last._replace(x=last.x + self.speed[0] * ahead, y=last.y + self.speed[1] * ahead)
-
-    def _outline(self, network: PoseNetwork, frame: Frame, then: Frame | None) -> Outlining | None:
-        """Meanwhile start on the frame after, at a guess, so that a second core has work."""
-        started, square = self.started, self._expected(frame)
-        if not (started and _alike(square, started[0], _GOOD_GUESS)):
-            started = square, network.start_outline(frame, square)
-        self.started = then and (guess := self._expected(then), network.start_outline(then, guess))
-        return started[1].result()
-
-    def advance(self, network: PoseNetwork, frame: Frame, then: Frame | None) -> bool:
-        """Look for the person in a later or earlier frame, and say if they were found.
-
-        `then` is the frame that will be asked for next.
-        """
+    def advance(self, network: PoseNetwork, frame: Frame) -> bool:
+        """Look for the person in a later or earlier frame, and say if they were found."""
         last, seconds = self.pose.square, frame.time - self.pose.figure.time
         if self.resting:
             figure = replace(self.pose.figure, frame=frame.number, time=frame.time)
-            self.pose, self.started = self.pose._replace(figure=figure), None
+            self.pose = self.pose._replace(figure=figure)
             return True
-        pose = self._outline(network, frame, then)
+        ahead = np.clip(seconds, -0.2, 0.2)
+        expected = last._replace(x=last.x + self.speed[0] * ahead, y=last.y + self.speed[1] * ahead)
+        pose = network.outline(frame, expected)
         if pose is None or pose.crispness < _CRISP_TO_KEEP:
             return False
         speed = np.subtract(pose.square[:2], last[:2]) / seconds
@@ -106,12 +90,8 @@ def _unmistakable(pose: Outlining) -> bool:
     )
 
 
-def _alike(a: Square, b: Square, within: float = _SAME_PLACE) -> bool:
-    return max(abs(a.x - b.x), abs(a.y - b.y), abs(a.side - b.side) / 2) < within * a.side
-
-
-def _with_next[Item](items: Iterable[Item]) -> Iterator[tuple[Item, Item | None]]:
-    return pairwise(chain(items, [None]))  # type: ignore[arg-type]
+def _alike(a: Square, b: Square) -> bool:
+    return max(abs(a.x - b.x), abs(a.y - b.y), abs(a.side - b.side) / 2) < 0.12 * a.side
 
 
 class _Scene:
@@ -126,12 +106,12 @@ class _Scene:
         self.wide_search_due = 0.0
         self.misses: list[tuple[float, Square]] = []
 
-    def add(self, frame: Frame, then: Frame | None = None) -> None:
+    def add(self, frame: Frame) -> None:
         now = _Moment(frame)
         self.moments.append(now)
         followed, self.followers = self.followers, []
         for follower in followed:
-            if follower.advance(self.network, frame, then):
+            if follower.advance(self.network, frame):
                 figure = follower.pose.figure
                 # Two followers that end up on one person both show it, so that both are cut here.
                 if not _is_among(figure, now.figures.values(), 0.8):
@@ -195,8 +175,8 @@ class _Scene:
 
     def _trace_back(self, follower: _Follower) -> None:
         past, traced = replace(follower), [self.moments[-1]]
-        for moment, earlier in _with_next(list(self.moments)[-2::-1]):
-            if not past.advance(self.network, moment.frame, earlier and earlier.frame):
+        for moment in list(self.moments)[-2::-1]:
+            if not past.advance(self.network, moment.frame):
                 if past.is_lost(moment.frame):
                     return
                 continue
@@ -230,8 +210,8 @@ def people_in(earlier: Frame, later: Frame, network: PoseNetwork) -> list[Outlin
 def follow(frames: Iterable[Frame], network: PoseNetwork) -> Iterator[dict[int, Figure]]:
     """Give each frame's figures, by the number of the follower that found them."""
     scene = _Scene(network)
-    for frame, then in _with_next(frames):
-        scene.add(frame, then)
+    for frame in frames:
+        scene.add(frame)
         while scene.moments[0].frame.time < frame.time - _MEMORY_SECONDS:
             yield scene.moments.popleft().figures
     yield from (moment.figures for moment in scene.moments)

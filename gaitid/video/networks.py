@@ -7,9 +7,7 @@ needed only for newcomers.
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from queue import SimpleQueue
 from typing import NamedTuple
 
 import cv2
@@ -65,28 +63,19 @@ def _quiet() -> Iterator[None]:
 
 
 class _Model:
-    """One network, in as many copies as may run at once. Each copy works on one core."""
-
-    def __init__(self, content: bytes, copies: int = 1) -> None:
+    def __init__(self, content: bytes, threads: int) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        self.idle: SimpleQueue[Interpreter] = SimpleQueue()
         with _quiet():
-            for _ in range(copies):
-                runtime = Interpreter(model_content=content, num_threads=1)
-                runtime.allocate_tensors()
-                self.idle.put(runtime)
-        self.input = runtime.get_input_details()[0]["index"]
-        self.outputs = [output["index"] for output in runtime.get_output_details()]
+            self.runtime = Interpreter(model_content=content, num_threads=threads)
+            self.runtime.allocate_tensors()
+        self.input = self.runtime.get_input_details()[0]["index"]
+        self.outputs = [output["index"] for output in self.runtime.get_output_details()]
 
     def run(self, pixels: Floats, *wanted: int) -> list[Floats]:
-        runtime = self.idle.get()
-        try:
-            runtime.set_tensor(self.input, pixels[None])
-            runtime.invoke()
-            return [runtime.get_tensor(self.outputs[n])[0] for n in wanted]
-        finally:
-            self.idle.put(runtime)
+        self.runtime.set_tensor(self.input, pixels[None])
+        self.runtime.invoke()
+        return [self.runtime.get_tensor(self.outputs[n])[0] for n in wanted]
 
 
 def _anchors() -> Floats:
@@ -159,12 +148,11 @@ def _heading(world: Floats) -> float:
 
 
 class PoseNetwork:
-    """Both networks, ready to run."""
+    """Both networks, ready to run. One thread uses it at a time."""
 
     def __init__(self, weights: dict[str, bytes], threads: int = 1) -> None:
-        self._detector = _Model(weights[DETECTOR])
+        self._detector = _Model(weights[DETECTOR], threads)
         self._landmarks = _Model(weights[LANDMARKS], threads)
-        self._threads = ThreadPoolExecutor(threads)
         self._anchors = _anchors()
 
     def detect(self, image: Image, area: Square) -> list[Square]:
@@ -179,11 +167,6 @@ class PoseNetwork:
             if all(np.hypot(new.x - old.x, new.y - old.y) > 0.2 * old.side for old in squares):
                 squares.append(new)
         return squares[:_MAX_DETECTIONS]
-
-    def start_outline(self, frame: Frame, square: Square) -> Future[Outlining | None]:
-        """`outline`, on another thread. Two pictures on two cores are quicker than one on both."""
-        _ = frame.image  # a clip's frames share one converter, so this thread converts them all
-        return self._threads.submit(self.outline, frame, square)
 
     def outline(self, frame: Frame, square: Square) -> Outlining | None:
         """The person in the middle of a square, or None if there is nobody."""
