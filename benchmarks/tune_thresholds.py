@@ -2,28 +2,33 @@
 
     python benchmarks/tune_thresholds.py CASIA_B
 
-It prints the constants of all_round.py, evidence.py and decision.py, in gaitid/gallery. The search
+It prints the constants of evidence.py and decision.py, in gaitid/gallery. The search
 starts from the shipped values.
 """
 
 import sys
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from galleries import VIEWS, Drawer, Pool, Trial, default_model, fit_judge, load_pool
+from galleries import Drawer, Pool, Trial, default_model, fit_judge, load_pool
 from scipy.optimize import minimize
 from scipy.special import expit
+from spoiled_masks import smooth
 
-from gaitid import Settings, train
+from gaitid import Settings, clean_walk, read_walks, train
 from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
-from gaitid.gallery.all_round import all_round_closeness, all_round_cohort
+from gaitid.features.blocks import take
+from gaitid.features.strips import strip_features
+from gaitid.gallery.all_round import all_round_likeness, all_round_rows, is_all_round
 from gaitid.gallery.decision import TAILS, Tails, pooled_evidence, score_of, threshold
 from gaitid.gallery.evidence import TUNING, Comparison, Tuning, closeness, standing_out
 from gaitid.gallery.mean_walks import Templates, embed_probes
+from gaitid.models.scorers import with_descriptions
 
 STRANGER_WALKS = 1000
 # For each rate that is asked: the most that any kind of gallery may name, and the cost of more.
@@ -56,6 +61,8 @@ POOLED_KINDS = (
 POOLED_RATE = 0.01
 # The stretches of one clip share more than CASIA-B's views do; and the sample here is small.
 LEAST_CORRELATION = 0.7
+ALL_ROUND_RATE = 0.005  # half of the rate that is asked, since it is a second way to a name
+STRETCH = 32  # frames
 _EASING = 0.0005  # rounds the corner at each limit, on which the search would stall
 
 
@@ -180,22 +187,38 @@ def pooling_correlations(pool: Pool) -> list[float]:
     return correlations
 
 
-def all_round_scale(pool: Pool) -> float:
-    """The closeness per decade that names at most 1% of strangers who are seen from all round."""
-    drawer, per_decade = Drawer(pool), defaultdict(list)
-    probed = np.isin(pool.camera, VIEWS) & (pool.condition == "nm") & (pool.take == 5)
-    everyone = {}
-    for person in np.unique(pool.person[probed]):
-        vectors, views = embed_probes(pool.rows(probed & (pool.person == person)))
-        everyone[person] = vectors[: len(views)], views
-    for people in (1, 2, 3, 4, 6, 12) * 50:
-        trial = drawer.draw([VIEWS] * people, walks=1)
-        owners = np.unique(trial.names, return_inverse=True)[1]
-        if cohort := all_round_cohort(Templates.fit(pool.rows(trial.enrolled), owners)):
-            strangers = (walks for name, walks in everyone.items() if name not in trial.names)
-            best = np.array([all_round_closeness(cohort, *walks).max() for walks in strangers])
-            per_decade[people] += list(best / threshold(people, 0.01))
-    return max(float(np.quantile(values, 0.99)) for values in per_decade.values())
+def short_smooth_stretches(data: Path) -> tuple[Floats, Names, Bools]:
+    """As the segmenter gives them of someone who turns: strips, people, and which to enroll."""
+    settings = Settings(subjects="7-74", conditions="nm", repair=False, erosion=0)
+    rng, found = np.random.default_rng(0), []
+    for clean, walk in zip(*read_walks(data, settings)[:2], strict=True):
+        if walk.sequence in ("nm-01", "nm-02", "nm-05") and len(clean.frames) >= STRETCH:
+            start = rng.integers(len(clean.frames) - STRETCH + 1)
+            frames = clean_walk(smooth(clean.frames[start:][:STRETCH], rng)).frames
+            found.append((strip_features(frames), walk.subject, walk.sequence != "nm-05"))
+    return tuple(map(np.array, zip(*found, strict=True)))
+
+
+def all_round_unit(strips: Floats, people: Names, to_enroll: Bools) -> float:
+    """The least that keeps to `ALL_ROUND_RATE` in galleries of each size."""
+    rng, units, blocks = np.random.default_rng(0), defaultdict(list), {"strips": strips}
+    blocks = with_descriptions(blocks)
+    vectors, views = embed_probes(blocks)
+
+    def some(rows: Bools) -> Ints:
+        return rng.permutation(np.flatnonzero(rows))[: rng.integers(4, 21)]
+
+    for size in (1, 3, 6) * 40:
+        enrolled, strangers = np.split(rng.permutation(np.unique(people))[: size + 20], [size])
+        rows = np.concatenate([some((people == name) & to_enroll) for name in enrolled])
+        owners = np.unique(people[rows], return_inverse=True)[1]
+        templates = Templates.fit(take(blocks, rows), owners)
+        known = all_round_rows(templates)
+        for seen in (some((people == name) & ~to_enroll) for name in strangers):
+            if known and is_all_round(views[seen]):
+                likeness = partial(all_round_likeness, templates, known, vectors[seen], views[seen])
+                units[size].append(max(map(likeness, known)) / (size / 0.01) ** (1 / TAILS.power))
+    return max(float(np.quantile(values, 1 - ALL_ROUND_RATE)) for values in units.values())
 
 
 def main() -> None:
@@ -205,7 +228,7 @@ def main() -> None:
         print(fitted._make(float(f"{value:.3g}") for value in fitted))
     print("With the shipped values of those:")
     print("SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION =", *pooling_correlations(pool))
-    print(f"CLOSENESS_PER_DECADE = {all_round_scale(pool):.3f}")
+    print(f"ALL_ROUND_UNIT = {all_round_unit(*short_smooth_stretches(data)):.2f}")
 
 
 if __name__ == "__main__":

@@ -1,49 +1,70 @@
 """Match someone who is seen from all round by their mean over all views.
 
 A walker who turns gives many stretches, each too short and too unsteady to carry a name. Their
-mean is steady, and much the same from any camera. People differ less in it than in one view, so
-it has a scale of its own.
+mean is steady. Views have no common space to take it in, but the product of two means is the mean
+of their walks' products, and the built-in model has those for any two views.
 """
 
 import numpy as np
 
 from gaitid.arrays import Floats, Ints, rows_of
 from gaitid.classifiers.fused.canonical_gallery import by_view
-from gaitid.gallery.cohorts import Cohort
-from gaitid.gallery.evidence import USUAL_NOISE, Tuning, closeness
-from gaitid.gallery.mean_walks import Probes, Templates
+from gaitid.classifiers.fused.canonical_views import Embeddings
+from gaitid.gallery.mean_walks import Templates
 from gaitid.models.built_in import built_in_model
 
-CLOSENESS_PER_DECADE = 0.068  # of a stranger's rarity. benchmarks/tune_thresholds.py fits it
 _LEAST_VIEWS = 3  # that are not alike
-# With fewer peers, nothing tells what all share before this camera, and strangers come closer.
-_LEAST_PEERS, _CAUTION = 2, 0.6
-_VIEW = 2  # such a mean is compared as a walk from 36 degrees is, which shows front and side
-_NEARER = Tuning(front_reach=0.06, side_reach=0.06)
+_MOST_PEERS = 24  # more would hardly move their centre
+_NEAR_VIEW_POWER = 2  # two walks count by how well their views agree, to this power
+_FAR_VIEW_GAIN = 2 / 3  # the power of `pair_scales` that makes up for their agreeing less
+# A walk's product with itself holds its noise, so it counts for little. Means of short stretches
+# and of long walks then reach the same cosine.
+_OWN_PRODUCT = 0.2
+_LEAST_SQUARE, _HIGHEST_COSINE = 0.06, 0.99
+# About the centre of n people, 1/n is left of what their camera does to all, which a stranger
+# shares. The evidence shrinks by this much of that.
+_CAMERA_LEFT = 1.2
 
 
 def is_all_round(views: Ints) -> bool:
     return len(views) >= _LEAST_VIEWS and len(by_view(views)) >= _LEAST_VIEWS
 
 
-def _mean(vectors: Floats, views: Ints) -> Floats:
-    """Each walk counts by how it differs from its view's mean, so the mix of views matters less."""
-    view_means = built_in_model().view_means
-    return (vectors - view_means[views]).mean(0) + view_means[_VIEW]
+def all_round_rows(templates: Templates) -> dict[int, Ints]:
+    """The templates of each person who is enrolled from all round."""
+    by_person = enumerate(rows_of(templates.owners))
+    return {person: rows for person, rows in by_person if is_all_round(templates.views[rows])}
 
 
-def all_round_cohort(templates: Templates) -> Cohort | None:
-    """The mean template of each person who is enrolled from all round."""
-    rows = [own for own in rows_of(templates.owners) if is_all_round(templates.views[own])]
-    if not rows:
-        return None
-    means = [_mean(templates.vectors[own], templates.views[own]) for own in rows]
-    owners = templates.owners[[own[0] for own in rows]]
-    return Cohort(_VIEW, owners, np.array(means), np.full(len(rows), USUAL_NOISE))
+def _products_of_means(vectors: Floats, views: Ints, sets: Ints) -> Floats:
+    """As (sets, sets), where `sets` numbers the set that each walk belongs to."""
+    model = built_in_model()
+    walks = Embeddings(vectors - model.view_means[views], views)
+    scales = model.pair_scales[np.ix_(views, views)]
+    products = model.cosines(walks, walks) * scales**_FAR_VIEW_GAIN
+    weights = scales**-_NEAR_VIEW_POWER
+    weights[np.diag_indices(len(views))] *= _OWN_PRODUCT
+    members = np.eye(sets.max() + 1, dtype=np.float32)[sets]
+    return members.T @ (weights * products) @ members / (members.T @ weights @ members)
 
 
-def all_round_closeness(cohort: Cohort, vectors: Floats, views: Ints) -> Floats:
-    """Of some walks' mean to each template of the cohort. The mean serves as its own mirror."""
-    mean = Probes(np.array([_mean(vectors, views)] * 2), np.array([_VIEW]))
-    caution = 1 if cohort.other_people >= _LEAST_PEERS else _CAUTION
-    return caution * closeness(cohort.compare(mean), _NEARER)[0]
+def all_round_likeness(
+    templates: Templates, enrolled: dict[int, Ints], vectors: Floats, views: Ints, person: int
+) -> float:
+    """Of some walks' mean to a person's: Fisher's z of their cosine, about the peers' centre.
+
+    `enrolled` is what `all_round_rows` gives.
+    """
+    peers = [rows for other, rows in enrolled.items() if other != person][:_MOST_PEERS]
+    sets = [enrolled[person], *peers]
+    rows = np.concatenate(sets)
+    products = _products_of_means(
+        np.concatenate([vectors, templates.vectors[rows]]),
+        np.concatenate([views, templates.views[rows]]),
+        np.repeat(np.arange(1 + len(sets)), [len(views), *map(len, sets)]),
+    )
+    # The two means less the centre, as sums of all the means. The model's own centre is 0.
+    centred = np.hstack([np.eye(2), np.full((2, len(peers)), -1 / len(sets))])
+    products = centred @ products @ centred.T
+    cosine = products[0, 1] / np.sqrt(np.diag(products).clip(_LEAST_SQUARE).prod())
+    return float(np.arctanh(cosine.clip(0, _HIGHEST_COSINE)) / (1 + _CAMERA_LEFT / len(sets)))

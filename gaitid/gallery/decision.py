@@ -25,6 +25,7 @@ class Tails(NamedTuple):
 TAILS = Tails()
 # How alike the evidence of two walks of one stranger is.
 SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION = 0.95, 0.7
+ALL_ROUND_UNIT = 0.33
 
 
 def pooled_evidence(
@@ -49,9 +50,13 @@ def score_of(closeness: Floats, standing_out: Floats, tails: Tails = TAILS) -> F
     return np.log10(1 + np.hypot(*units) ** tails.power)
 
 
-def either(first: Floats, second: Floats) -> Floats:
+def all_round_score(likeness: float) -> float:
+    return math.log10(1 + (likeness / ALL_ROUND_UNIT) ** TAILS.power)
+
+
+def either(first: float, second: float) -> float:
     """Join two scores, either of which can carry a name: their odds add up."""
-    return np.log10(10.0**first + 10.0**second - 1)
+    return math.log10(10.0**first + 10.0**second - 1)
 
 
 def threshold(people: int, false_accept_rate: float) -> float:

@@ -13,14 +13,9 @@ from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
 from gaitid.classifiers.fused.part_scorer import PartScorer
 from gaitid.classifiers.scorer import require_finite
 from gaitid.features.blocks import Blocks
-from gaitid.gallery.all_round import (
-    CLOSENESS_PER_DECADE,
-    all_round_closeness,
-    all_round_cohort,
-    is_all_round,
-)
+from gaitid.gallery.all_round import all_round_likeness, all_round_rows, is_all_round
 from gaitid.gallery.cohorts import Cohort, form_cohorts
-from gaitid.gallery.decision import either, pooled_evidence, score_of
+from gaitid.gallery.decision import all_round_score, either, pooled_evidence, score_of
 from gaitid.gallery.evidence import closeness, standing_out
 from gaitid.gallery.mean_walks import Templates, embed_probes
 from gaitid.models.model import Model
@@ -80,8 +75,8 @@ class Judge:
         return form_cohorts(self.templates)
 
     @cached_property
-    def all_round(self) -> Cohort | None:
-        return all_round_cohort(self.templates)
+    def all_round(self) -> dict[int, Ints]:
+        return all_round_rows(self.templates)
 
     @property
     def people(self) -> Names:
@@ -106,10 +101,12 @@ class Judge:
         """
         same_view = ALIKE_VIEWS[np.ix_(walks.views, walks.views)]
         scores = score_of(*pooled_evidence(walks.evidence, same_view))
-        if is_all_round(walks.views) and (cohort := self.all_round):
-            all_round = all_round_closeness(cohort, walks.vectors, walks.views)
-            scores[cohort.owners] = either(scores[cohort.owners], all_round / CLOSENESS_PER_DECADE)
         people = np.argsort(-walks.similarities.mean(0), kind="stable")
+        if is_all_round(walks.views) and (first := int(people[0])) in self.all_round:
+            likeness = all_round_likeness(
+                self.templates, self.all_round, walks.vectors, walks.views, first
+            )
+            scores[first] = either(scores[first], all_round_score(likeness))
         return people, np.minimum.accumulate(scores[people])
 
 

@@ -74,7 +74,7 @@ def test_a_mean_over_all_views_names_whom_short_stretches_do_not():
         walks = judge.assess({"strips": np.array(stretches(person, 5))})
         people, scores = judge.verdict(walks)
         assert (people[0] if scores[0] >= level else None) == (person if person < 3 else None)
-    assert judge.all_round.owners.tolist() == [0, 1, 2]
+    assert list(judge.all_round) == [0, 1, 2]
 
 
 def test_people_in_another_view_do_not_change_a_score():
