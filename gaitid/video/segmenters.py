@@ -25,7 +25,7 @@ _SUBTRACTION_SIDE = 360  # subtraction works on every pixel, so more would only 
 _MAX_RATE = 32  # frames a second; 50 is thinned to 25, and 60 to 30
 # The network sets the pace. It sees every frame up to the first rate, and beyond that only
 # the second rate's worth. Masks for the others are made in between.
-_FULL_NETWORK_RATE, _THINNED_NETWORK_RATE = 26, 20
+_FULL_NETWORK_RATE, _THINNED_NETWORK_RATE = 26, 15
 _MAX_THREADS = 2
 
 

@@ -176,9 +176,10 @@ def _between(first: Figure, second: Figure, share: float) -> Figure:
 def evenly_paced(figures: list[Figure], step_seconds: float) -> list[Figure]:
     """Resample a stretch to about 25 frames a true second, whatever the file's rate or clock."""
     times = [figure.time for figure in figures]
-    interval = float(np.quantile(np.diff(times), 0.25))  # the file's, if some frames were skipped
-    if not _NATIVE_RATES[0] <= 1 / interval <= _NATIVE_RATES[1]:
-        interval = 1 / USUAL_RATE
+    rate = 1 / float(np.quantile(np.diff(times), 0.25))  # the file's, if some frames were skipped
+    # At that rate or twice it, every filmed frame is used as it is.
+    fitting = (one for one in (rate, 2 * rate) if _NATIVE_RATES[0] <= one <= _NATIVE_RATES[1])
+    interval = 1 / next(fitting, USUAL_RATE)
     interval = step_seconds / float(np.clip(step_seconds / interval, *_BELIEVABLE_STEP))
     wanted = np.arange(times[0], times[-1] + interval / 2, interval)
 
