@@ -43,14 +43,14 @@ bench: $(NEEDS) ## Time each stage against the cost of decoding DATA
 model: $(VENV)/.dev ## Make the built-in model again, from simulated people
 	$(BIN)/python -m gaitid.models.simulated
 
-test: $(VENV)/.dev ## Set everything up and run the tests
+test: $(VENV)/.dev ## Set everything up and run the tests; ARGS=--slow adds the long ones
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 oldest: ## Run every command once, on the lowest versions that pyproject.toml allows
 	$(PYTHON) -m venv --clear build/oldest
 	build/oldest/bin/python .ci/lowest_versions.py > build/oldest/versions.txt
 	build/oldest/bin/python -m pip install --quiet --no-compile -r build/oldest/versions.txt . pytest hypothesis
-	build/oldest/bin/pytest tests/cli/test_every_command.py
+	build/oldest/bin/pytest --slow tests/cli/test_every_command.py
 
 lint: $(VENV)/.dev ## Check style, types and the order of the stages
 	$(BIN)/ruff check .

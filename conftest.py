@@ -6,6 +6,15 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 import pytest
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("slow: make test ARGS=--slow runs it, as CI does")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def common_cache(tmp_path_factory):
     """Keeps the tests, and the examples in the docs, away from the user's own cache.

@@ -28,10 +28,14 @@ def people(count, walks, noise=0.5, seed=0):
     return centres[y] + noise * np.random.default_rng(seed + 1).normal(size=(len(y), 10)), y
 
 
-@parametrize_with_checks(
-    [KNN(), KNN(3), LMNN(), SVM(), PairwiseSVM(), RVM(), ReferenceRVM(steps=1), Whitener()]
-)
+@parametrize_with_checks([KNN(), KNN(3), LMNN(), SVM(), PairwiseSVM(), RVM(), Whitener()])
 def test_scikit_learn_accepts_the_estimator(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.slow
+@parametrize_with_checks([ReferenceRVM(steps=1)])
+def test_scikit_learn_accepts_the_reference_rvm(estimator, check):
     check(estimator)
 
 

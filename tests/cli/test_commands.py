@@ -233,6 +233,7 @@ def test_names_are_not_formulas(tmp_path, name):
     assert read_csv(tmp_path / "t.csv") == [{"a": f"'{name}", "b": "-1"}]
 
 
+@pytest.mark.slow
 def test_spawned_workers_give_the_same_features_from_a_script_with_no_main_guard(walkers, tmp_path):
     script = (
         f"import gaitid, numpy\nnumpy.save('f', gaitid.extract({str(walkers)!r}, "
@@ -245,6 +246,7 @@ def test_spawned_workers_give_the_same_features_from_a_script_with_no_main_guard
     )
 
 
+@pytest.mark.slow
 def test_a_cluster_takes_a_relative_path_and_survives_a_lost_worker(crowd, monkeypatch):
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+import pytest
 from helpers import json_lines, read_results
 
 from gaitid import synthetic_walk
@@ -26,6 +27,7 @@ cache clear
 """
 
 
+@pytest.mark.slow
 def test_every_command_runs(tmp_path, gaitid, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for line in LINES.strip().splitlines():

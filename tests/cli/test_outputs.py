@@ -113,6 +113,7 @@ def test_the_next_run_removes_what_a_killed_one_left(data, tmp_path, gaitid, cac
     assert left_after_runs() == 0
 
 
+@pytest.mark.slow
 def test_loops_compile_where_no_folder_can_be_written(tmp_path):
     package = Path(__file__).parents[2] / "gaitid"
     copy = shutil.copytree(package, tmp_path / "gaitid", ignore=shutil.ignore_patterns("__pyc*"))

@@ -364,6 +364,7 @@ def test_a_zip_from_macos_keeps_its_names(tmp_path):
     assert labels(path) == [("al", "monday", ""), ("José", "monday", "")]
 
 
+@pytest.mark.slow
 def test_a_relative_path_is_this_folders_for_workers_too(tmp_path, monkeypatch):
     for folder, person in (("one", 1), ("two", 2)):
         for walk in range(50):

@@ -41,6 +41,7 @@ def test_a_single_pose_has_its_thighs_as_they_look(repeats):
 
 
 @pytest.mark.parametrize("condition", ["nm", "bg", "cl"])
+@pytest.mark.slow
 def test_lifelike_legs_are_within_five_degrees_in_any_clothes(condition):
     pytest.importorskip("anny")
     from gaitid.simulation.cameras import Camera

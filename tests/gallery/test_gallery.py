@@ -226,6 +226,7 @@ def enroll_in_child(path, walks, name, prepare=lambda: None):
 
 @posix
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.slow
 def test_killing_enroll_at_many_moments_loses_nothing(enrolled, tmp_path, monkeypatch):
     """Moments are counted in SQLite's own steps, so each run is killed at the same ones."""
     # So many walks are fitted at once, in a second transaction.

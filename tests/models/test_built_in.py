@@ -125,6 +125,7 @@ def test_the_file_is_small_and_damage_to_it_is_named(tmp_path, monkeypatch):
         built_in_model.__wrapped__()
 
 
+@pytest.mark.slow
 def test_the_file_was_made_by_todays_simulator_and_features():
     """If this fails after a change to either, run `make model`."""
     pytest.importorskip("anny")

@@ -34,6 +34,7 @@ from gaitid.pipeline.workers import LONG_TASK, no_progress
 pytest.importorskip("torch", reason='needs torch: pip install ".[torch]"')
 from gaitid.models.network import optimisation
 
+pytestmark = pytest.mark.slow
 NET = replace(ONE_JOB, method="net", subjects="65-74")
 
 

@@ -64,6 +64,7 @@ def test_the_comparison_page_shows_each_difference(walkers, tmp_path, gaitid, pa
     assert page.locator(".headline b").last.inner_text() == f"{body - gei:+.1f}"
 
 
+@pytest.mark.slow
 def test_reproduce_stands_beside_both_papers(walkers, tmp_path, gaitid, page):
     gaitid("reproduce", walkers, "--out", tmp_path, "--views", 90, "--jobs", 1)
     look(page, tmp_path)

@@ -242,6 +242,7 @@ def test_an_empty_clip_and_a_moving_camera_are_named(tmp_path, gaitid):
     assert "camera moves" in gaitid("tracks", panned, "--segmenter", "background", status=2)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_clip(tmp_path):
     peaks, once = [], np.concatenate([walking(1), NOBODY])
     for repeats in (4, 9):
