@@ -25,7 +25,7 @@ from gaitid.classifiers.scorer import require_finite
 from gaitid.features.blocks import Blocks, outline_block
 
 _SHARPNESS = 10
-_MOST_SAY = 0.8  # of a trained model; the built-in one errs in other places, and still helps
+_MOST_SAY = 0.85  # of a trained model; the built-in one errs in other places, and still helps
 
 
 def _profile(similarities: Floats) -> Floats:
