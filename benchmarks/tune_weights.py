@@ -18,8 +18,9 @@ from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.classifiers.fused.body_parts import cut_parts, part_owners
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
 from gaitid.classifiers.fused.canonical_views import Embeddings, part_votes
+from gaitid.classifiers.fused.gallery_similarity import GallerySimilarity
 from gaitid.classifiers.fused.owners import best_per_person
-from gaitid.classifiers.fused.part_scorer import PreparedSimilarity
+from gaitid.classifiers.fused.trained_similarity import TrainedSimilarity
 from gaitid.features.blocks import Blocks
 from gaitid.models.built_in import built_in_model
 from gaitid.models.extraction import extract
@@ -37,7 +38,7 @@ FITTING = {"alone": (60, 0.02), "built-in": (32, 0.05), "with-model": (30, 0.05)
 class Trial:
     """One view's gallery, with its probes."""
 
-    similarity: PreparedSimilarity | CanonicalGallery
+    similarity: GallerySimilarity | TrainedSimilarity | CanonicalGallery
     probes: Blocks | Embeddings
     truth: Ints
     conditions: Names
@@ -46,7 +47,7 @@ class Trial:
     def weights(self) -> Floats:
         if isinstance(self.similarity, CanonicalGallery):
             return self.similarity.model.weights
-        return self.similarity.parts.weights
+        return self.similarity.weights
 
     def votes(self) -> Floats:
         """As (parts, probes, people)."""
@@ -54,17 +55,20 @@ class Trial:
         if isinstance(gallery, CanonicalGallery):
             votes = part_votes(gallery.model.part_cosines(self.probes, gallery.templates))
             return best_per_person(votes, gallery.owners)
-        parts = cut_parts(gallery.preparation.apply(self.probes))
-        one_at_a_time = np.eye(len(parts), dtype=np.float32)
-        votes = [gallery.parts.projection.votes(parts, weights) for weights in one_at_a_time]
-        return best_per_person(np.array(votes), gallery.parts.owners)
+        one_at_a_time = np.eye(len(gallery.weights), dtype=np.float32)
+        if isinstance(gallery, GallerySimilarity):
+            parts = cut_parts(gallery.preparation.apply(self.probes))
+            return np.array([gallery.projection.votes(parts, weights) for weights in one_at_a_time])
+        components = gallery.model.components(self.probes)[:, 0]
+        votes = [gallery.templates.votes(components, weights) for weights in one_at_a_time]
+        return best_per_person(np.array(votes), gallery.owners)
 
     def scores(self, weights: Floats) -> Floats:
         gallery, weights = self.similarity, (weights / weights.sum()).astype(np.float32)
         if isinstance(gallery, CanonicalGallery):
             weighed = replace(gallery, model=replace(gallery.model, weights=weights))
         else:
-            weighed = replace(gallery, parts=replace(gallery.parts, weights=weights))
+            weighed = replace(gallery, weights=weights)
         return weighed.scores(self.probes)
 
 
@@ -83,9 +87,9 @@ def trials(table: FeatureTable, tested: Bools, kind: str) -> Iterator[Trial]:
         )
         blocks, probes = table.rows(rows), table.rows(chosen)
         if kind == "alone":
-            similarity = PreparedSimilarity.from_gallery(SETTINGS.preset, blocks, people)
+            similarity = GallerySimilarity.fit(SETTINGS.preset, blocks, people)
         elif kind == "with-model":
-            similarity = PreparedSimilarity.from_model(trained, blocks, people)
+            similarity = TrainedSimilarity.fit(trained, blocks, people)
         else:
             model = built_in_model()
             similarity = CanonicalGallery.fit(model, model.embed(blocks["strips"]), people)

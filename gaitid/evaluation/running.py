@@ -24,7 +24,7 @@ from gaitid.models.built_in import built_in_model
 from gaitid.models.fitting import fit_model
 from gaitid.models.model import Model, load_model
 from gaitid.models.network.checkpoints import fit_network
-from gaitid.models.scorers import built_in_part, enroll_scorer, with_descriptions
+from gaitid.models.scorers import built_in_part, enroll_scorer, with_components, with_descriptions
 from gaitid.pipeline.batch import filtered, open_dataset
 from gaitid.pipeline.settings import Settings, Unasked
 from gaitid.pipeline.table import FeatureTable, measure_dataset
@@ -230,9 +230,10 @@ def evaluate_table(
         return enroll_scorer(settings.preset, blocks, subjects, classifiers, model)
 
     built_in, to_match = built_in_part(settings.preset, model), table
-    if built_in and (len(plan.splits) > 1 or len(set(table.labels("view"))) > 1):
+    if len(plan.splits) > 1 or len(set(table.labels("view"))) > 1:  # each walk is matched again
         with using_cores(settings.jobs):
-            to_match = replace(table, blocks=with_descriptions(table.blocks))
+            blocks = with_descriptions(table.blocks) if built_in else table.blocks
+            to_match = replace(table, blocks=with_components(blocks, model))
     return replace(
         _matched(to_match, plan, settings, enroll, settings.classifiers, progress),
         table=table,

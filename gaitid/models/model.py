@@ -11,8 +11,8 @@ import numpy as np
 from gaitid.arrays import Ints
 from gaitid.classifiers.fused.adaptation import Adaptation
 from gaitid.classifiers.fused.canonical_views import CanonicalViews
-from gaitid.classifiers.fused.part_scorer import TrainedParts
 from gaitid.classifiers.fused.quantized import Quantized
+from gaitid.classifiers.fused.trained_similarity import TrainedParts
 from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.classifiers.preparation import Preparation
 from gaitid.errors import GaitError
@@ -71,7 +71,7 @@ class Model:
         if not self.pairs:
             return None
         shares = self.adaptation.view_shares if self.adaptation else None
-        return TrainedParts(self.preparation, self.pairs, shares)
+        return TrainedParts(self.blocks, self.preparation, self.pairs, shares)
 
     def used(self, blocks: Blocks) -> Blocks:
         """The blocks that this model was trained on, in its order."""

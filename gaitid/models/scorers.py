@@ -13,24 +13,26 @@ from gaitid.classifiers.fused.canonical_views import CanonicalViews, Embeddings
 from gaitid.classifiers.fused.coarse_parts import BLOCK
 from gaitid.classifiers.fused.contrast import Contrast
 from gaitid.classifiers.fused.gallery_projection import GalleryProjection, WhitenedPart
-from gaitid.classifiers.fused.part_scorer import PartScorer, PreparedSimilarity
+from gaitid.classifiers.fused.gallery_similarity import GallerySimilarity
+from gaitid.classifiers.fused.part_scorer import PartScorer
 from gaitid.classifiers.fused.quantized import Quantized
-from gaitid.classifiers.fused.similarity import PartSimilarity
+from gaitid.classifiers.fused.trained_similarity import COMPONENTS, TrainedParts, TrainedSimilarity
 from gaitid.classifiers.fused.view_pair_templates import ViewPairTemplates
 from gaitid.classifiers.preparation import Preparation
 from gaitid.classifiers.scorer import Scorer
 from gaitid.classifiers.vector_scorer import VectorScorer
-from gaitid.features.blocks import Blocks
+from gaitid.features.blocks import Blocks, take
 from gaitid.models.built_in import built_in_model, uses_built_in
 from gaitid.models.model import Model
 from gaitid.threads import run_in_threads
 
 # What a `PartScorer` without classifiers is made of, for those who store one.
 FITTED_TYPES = (
-    PartScorer, PreparedSimilarity, BuiltInSimilarity, Preparation, PartSimilarity, Contrast,
+    PartScorer, GallerySimilarity, TrainedSimilarity, BuiltInSimilarity, Preparation, Contrast,
     GalleryProjection, WhitenedPart, Quantized, ViewPairTemplates, CanonicalGallery, Embeddings,
-    OwnVote,
+    OwnVote, TrainedParts,
 )  # fmt: skip
+_WORKED_OUT = {DESCRIBED, COMPONENTS}
 
 
 def built_in_part(method: Method, model: Model | None) -> CanonicalViews | None:
@@ -54,6 +56,16 @@ def with_descriptions(blocks: Blocks) -> Blocks:
     return blocks | {DESCRIBED: described}
 
 
+def with_components(blocks: Blocks, model: Model | None) -> Blocks:
+    """Add a trained model's part of that work, if there is one that matches by parts."""
+    if not model or not (trained := model.trained_parts):
+        return blocks
+    used = model.used(blocks)
+    pieces = chunks(np.arange(len(used[model.blocks[0]])))
+    components = run_in_threads(lambda rows: trained.components(take(used, rows)), pieces)
+    return blocks | {COMPONENTS: np.concatenate(components)}
+
+
 def shared_objects(model: Model | None) -> dict[str, Any]:
     """The large objects that a stored `PartScorer` only refers to."""
     if not model:
@@ -73,7 +85,7 @@ def enroll_by_parts(
     built_in = built_in_part(method, model) if BLOCK in blocks else None
     if not model:
         return PartScorer.enroll(method, blocks, subjects, classifiers, built_in)
-    used = model.used(blocks) | {name: blocks[name] for name in blocks.keys() & {DESCRIBED}}
+    used = model.used(blocks) | {name: blocks[name] for name in blocks.keys() & _WORKED_OUT}
     return PartScorer.enroll(method, used, subjects, classifiers, built_in, model.trained_parts)
 
 

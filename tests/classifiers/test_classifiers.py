@@ -172,8 +172,9 @@ def test_votes_across_views_are_weighted_cosines_in_each_pairs_projection():
     X = (X + 5 * views[:, None]).astype(np.float32)
     parts = [X[:, :6], X[:, 3:]]
     model = ViewPairs.fit(parts, y, views, np.array([0.0, 90.0]), [], 0, lambda done: None)
-    gallery, owners = ViewPairTemplates.fit(model, parts, y)
-    votes, (reduced, estimated) = gallery.votes(parts, weights), model.reduce(parts)
+    components = model.components(parts)
+    gallery, owners = ViewPairTemplates.fit(model, components, y)
+    votes, (reduced, estimated) = gallery.votes(components, weights), model.about_views(components)
     assert np.array_equal(estimated, views)
     assert np.mean(owners[votes.argmax(1)] == y) > 0.9
     expected = np.zeros_like(votes)

@@ -10,7 +10,6 @@ from sklearn.metrics import roc_curve
 
 from gaitid import GaitError, Model, Settings, evaluate, extract, find_walks, summarise, train
 from gaitid.choices import METHODS
-from gaitid.classifiers.fused.body_parts import cut_parts
 from gaitid.classifiers.registry import CLASSIFIERS
 from gaitid.evaluation.protocols import make_plan
 from gaitid.evaluation.running import evaluate_table
@@ -159,7 +158,7 @@ def test_a_model_helps_across_views_and_survives_its_file(crowd, model):
 
 def test_the_model_estimates_views(table, model):
     loaded, rows = Model.load(model), table.labels("subject") > "074"
-    estimated = loaded.pairs.reduce(cut_parts(loaded.preparation.apply(table.rows(rows))))[1]
+    estimated = loaded.pairs.about_views(loaded.trained_parts.components(table.rows(rows))[:, 0])[1]
     assert (
         np.array(["054", "090", "126"])[estimated].tolist() == table.labels("view")[rows].tolist()
     )

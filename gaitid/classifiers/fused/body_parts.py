@@ -22,6 +22,19 @@ def cut_parts(blocks: Blocks) -> list[Floats]:
     return [part for name in blocks for part in _cut(name, blocks)]
 
 
+def with_mirror_images(blocks: Blocks) -> Blocks:
+    """Twice the rows: the walks, and then their mirror images."""
+    both = {}
+    for name, block in blocks.items():
+        both[name] = np.empty((2 * len(block), block.shape[1]), np.float32)
+        plain, mirrored = np.split(both[name], 2)
+        plain[:] = block
+        mirror = BLOCKS[name].mirror
+        order = mirror() if mirror else np.arange(block.shape[1])
+        plain.take(order, axis=1, out=mirrored, mode="clip")
+    return both
+
+
 def part_owners(blocks: Blocks) -> Names:
     """The block that each part is cut from."""
     first = take(blocks, slice(1))

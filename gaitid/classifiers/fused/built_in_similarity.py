@@ -41,7 +41,7 @@ class OwnVote:
         others = {
             name: block
             for name, block in blocks.items()
-            if name not in (BLOCK, DESCRIBED) and not BLOCKS[name].from_network
+            if name in BLOCKS and name != BLOCK and not BLOCKS[name].from_network
         }
         others = others if people.max() + 1 >= PEOPLE_TO_SCALE else {}
         preparation = Preparation.fit(method, others, people)

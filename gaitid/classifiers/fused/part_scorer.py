@@ -6,23 +6,21 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Ints, Names
+from gaitid.arrays import Floats, Names
 from gaitid.choices import Method
-from gaitid.classifiers.fused.body_parts import PEOPLE_TO_SCALE
 from gaitid.classifiers.fused.built_in_similarity import DESCRIBED, BuiltInSimilarity
 from gaitid.classifiers.fused.canonical_views import CanonicalViews
+from gaitid.classifiers.fused.gallery_similarity import GallerySimilarity
 from gaitid.classifiers.fused.owners import best_per_person
-from gaitid.classifiers.fused.similarity import PartSimilarity
-from gaitid.classifiers.fused.view_pairs import ViewPairs
-from gaitid.classifiers.preparation import Preparation
+from gaitid.classifiers.fused.trained_similarity import TrainedParts, TrainedSimilarity
 from gaitid.classifiers.registry import CLASSIFIERS, FittedClassifier
 from gaitid.classifiers.scorer import require_finite
-from gaitid.features.blocks import Blocks, outline_block
+from gaitid.features.blocks import Blocks
 
 _SHARPNESS = 10
 _MOST_SAY = 0.85  # of a trained model; the built-in one errs in other places, and still helps
@@ -36,16 +34,6 @@ def _profile(similarities: Floats) -> Floats:
     return profile / np.linalg.norm(profile, axis=1, keepdims=True)
 
 
-@dataclass
-class TrainedParts:
-    """What a user's model brings to matching by parts."""
-
-    preparation: Preparation
-    pairs: ViewPairs
-    # For each view of the built-in model, the share of the score that is this model's.
-    view_shares: Floats | None = None
-
-
 class TrainedOpinion(NamedTuple):
     """What a user's model makes of some probes. Both are (probes, people)."""
 
@@ -54,45 +42,12 @@ class TrainedOpinion(NamedTuple):
 
 
 @dataclass
-class PreparedSimilarity:
-    """A `PartSimilarity`, with the selection and scaling that come before it."""
-
-    blocks: list[str]
-    preparation: Preparation
-    parts: PartSimilarity
-
-    @classmethod
-    def from_gallery(cls, method: Method, blocks: Blocks, people: Ints) -> Self:
-        if people.max() + 1 < PEOPLE_TO_SCALE and (outline := outline_block(blocks)):
-            blocks = {outline: blocks[outline]}
-        preparation = Preparation.fit(method, blocks, people)
-        parts = PartSimilarity.fit(preparation.apply(blocks), people, None)
-        return cls(list(blocks), preparation, parts)
-
-    @classmethod
-    def from_model(cls, trained: TrainedParts, blocks: Blocks, people: Ints) -> Self:
-        trust = 1.0 if trained.view_shares is None else float(trained.view_shares.max())
-        parts = PartSimilarity.fit(trained.preparation.apply(blocks), people, trained.pairs, trust)
-        return cls(list(blocks), trained.preparation, parts)
-
-    def _prepared(self, blocks: Blocks) -> Blocks:
-        return self.preparation.apply({name: blocks[name] for name in self.blocks})
-
-    def updated(self, kept: Bools, blocks: Blocks, people: Ints) -> Self:
-        return replace(self, parts=self.parts.updated(kept, self._prepared(blocks), people))
-
-    def scores(self, blocks: Blocks) -> Floats:
-        return self.parts.scores(self._prepared(blocks))
-
-
-@dataclass
 class PartScorer:
     """A `Scorer` that matches body part by body part. Classifiers work on its similarities."""
 
     people: Names
-    similarity: PreparedSimilarity | None  # a trained model's; or, with no model, the gallery's own
+    similarity: TrainedSimilarity | GallerySimilarity | None  # the second only with no model
     built_in: BuiltInSimilarity | None = None
-    view_shares: Floats | None = None  # the trained model's, where there are both
     # None for one that has nothing to add to the similarity.
     classifiers: dict[str, FittedClassifier | None] = field(default_factory=dict)
 
@@ -109,14 +64,13 @@ class PartScorer:
         """Enroll walks. With neither kind of model, the gallery teaches itself."""
         names, people = np.unique(subjects, return_inverse=True)
         scorer = cls(names, None, classifiers=dict.fromkeys(classifiers))
-        features = {name: block for name, block in blocks.items() if name != DESCRIBED}
         if trained:
-            scorer.similarity = PreparedSimilarity.from_model(trained, features, people)
+            scorer.similarity = TrainedSimilarity.fit(trained, blocks, people)
         elif not built_in:
-            scorer.similarity = PreparedSimilarity.from_gallery(method, features, people)
+            features = {name: block for name, block in blocks.items() if name != DESCRIBED}
+            scorer.similarity = GallerySimilarity.fit(method, features, people)
         if built_in:
             scorer.built_in = BuiltInSimilarity.fit(method, built_in, blocks, people)
-            scorer.view_shares = trained.view_shares if trained else None
         to_fit = [name for name in classifiers if not CLASSIFIERS[name].nearest]
         if to_fit and len(names) > 1:
             profiles = _profile(scorer.scores(blocks))
@@ -132,7 +86,6 @@ class PartScorer:
             np.concatenate([self.people[kept], names]),
             self.similarity.updated(kept, blocks, people) if self.similarity else None,
             self.built_in.updated(kept, blocks, people) if self.built_in else None,
-            self.view_shares,
         )
 
     def opinions(self, blocks: Blocks) -> tuple[Floats, TrainedOpinion | None]:
@@ -141,8 +94,10 @@ class PartScorer:
             assert self.similarity
             return require_finite(self.similarity.scores(blocks)), None
         scores, weight, views = self.built_in.scores(blocks)
-        if not self.similarity or (shares := self.view_shares) is None:
+        if not isinstance(self.similarity, TrainedSimilarity):
             return require_finite(scores), None
+        shares = self.similarity.model.view_shares
+        assert shares is not None
         canonical = self.built_in.canonical
         both_views = np.minimum.outer(shares, shares[canonical.templates.views])
         trust = best_per_person(both_views, canonical.owners)[views]

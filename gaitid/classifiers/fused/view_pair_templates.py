@@ -1,6 +1,5 @@
 """A gallery under a trained `ViewPairs` model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Self
@@ -24,12 +23,12 @@ def _unit(vectors: Floats, prior_variance: float) -> Floats:
 
 
 def _mean_walks(
-    model: ViewPairs, parts: Sequence[Floats], people: Ints
+    model: ViewPairs, components: Floats, people: Ints
 ) -> tuple[list[Floats], Ints, Ints]:
     """Each part's mean for each person and estimated view, and then those people and views."""
-    reduced, views = model.reduce(parts)
+    reduced, views = model.about_views(components)
     kinds, templates = np.unique(np.column_stack([people, views]), axis=0, return_inverse=True)
-    means = [class_means(reduced.pop(0), templates) for _ in parts]  # frees each as it goes
+    means = [class_means(part, templates) for part in reduced]
     return means, kinds[:, 0], kinds[:, 1]
 
 
@@ -56,9 +55,9 @@ class ViewPairTemplates:
     )
 
     @classmethod
-    def fit(cls, model: ViewPairs, parts: Sequence[Floats], people: Ints) -> tuple[Self, Ints]:
+    def fit(cls, model: ViewPairs, components: Floats, people: Ints) -> tuple[Self, Ints]:
         """Also give each template's person."""
-        means, owners, views = _mean_walks(model, parts, people)
+        means, owners, views = _mean_walks(model, components, people)
         share = float(
             np.interp(cls(model, [], means, views, 0.0)._mean_cosine(), _MEAN_COSINES, [0, 1])
         )
@@ -66,9 +65,9 @@ class ViewPairTemplates:
         prior_variance = _PRIOR_VARIANCE / float(people.max() + 1)
         return cls(model, centres, _about(means, centres), views, prior_variance), owners
 
-    def updated(self, kept: Bools, parts: Sequence[Floats], people: Ints) -> tuple[Self, Ints]:
+    def updated(self, kept: Bools, components: Floats, people: Ints) -> tuple[Self, Ints]:
         """The `kept` templates and those of new people. Also give each new one's person."""
-        means, owners, views = _mean_walks(self.model, parts, people)
+        means, owners, views = _mean_walks(self.model, components, people)
         pairs = zip(self.templates, _about(means, self.centres), strict=True)
         templates = [np.vstack([old[kept], new]) for old, new in pairs]
         return replace(self, templates=templates, views=np.append(self.views[kept], views)), owners
@@ -94,9 +93,9 @@ class ViewPairTemplates:
             self._projected[a, b] = projections, units
         return self._projected[a, b]
 
-    def votes(self, parts: Sequence[Floats], weights: Floats) -> Floats:
+    def votes(self, components: Floats, weights: Floats) -> Floats:
         """The weighted sum of the parts' votes, as (walks, templates)."""
-        reduced, views = self.model.reduce(parts)
+        reduced, views = self.model.about_views(components)
         centred = [part - centre for part, centre in zip(reduced, self.centres, strict=True)]
         result = np.empty((len(views), len(self.views)), np.float32)
         for a, b in product(np.unique(views), np.unique(self.views)):

@@ -151,14 +151,16 @@ class ViewPairs:
     def _axes(self) -> list[Floats]:
         return [np.asarray(axes[:], np.float32) for axes in self.axes]
 
-    def reduce(self, parts: Sequence[Floats]) -> tuple[list[Floats], Ints]:
-        """Estimate each walk's view, and give its components less that view's mean."""
-        reduced = [
-            part.astype(np.float32, copy=False) @ axes
-            for part, axes in zip(parts, self._axes, strict=True)
-        ]
-        leading = np.hstack([part[:, :_VIEW_COMPONENTS] for part in reduced])
+    def components(self, parts: Sequence[Floats]) -> Floats:
+        """As (walks, components), part after part."""
+        return np.hstack([part @ axes for part, axes in zip(parts, self._axes, strict=True)])
+
+    def about_views(self, components: Floats) -> tuple[list[Floats], Ints]:
+        """Estimate each walk's view, and give each part's components less that view's mean."""
+        ends = np.cumsum([means.shape[1] for means in self.view_means])
+        parts = np.split(components.astype(np.float32), ends[:-1], axis=1)
+        leading = np.hstack([part[:, :_VIEW_COMPONENTS] for part in parts])
         views = (leading @ self.view_weights[:-1] + self.view_weights[-1]).argmax(1)
-        for part, means in zip(reduced, self.view_means, strict=True):
+        for part, means in zip(parts, self.view_means, strict=True):
             part -= means[views]
-        return reduced, views
+        return parts, views
