@@ -21,12 +21,12 @@ from spoiled_masks import smooth
 
 from gaitid import Settings, clean_walk, read_walks, train
 from gaitid.arrays import Bools, Floats, Ints, Names
-from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
 from gaitid.features.blocks import take
 from gaitid.features.strips import strip_features
 from gaitid.gallery.all_round import all_round_likeness, all_round_rows, is_all_round
-from gaitid.gallery.decision import TAILS, Tails, pooled_evidence, score_of, threshold
+from gaitid.gallery.decision import TAILS, Pooling, Tails, score_of, threshold
 from gaitid.gallery.evidence import TUNING, Comparison, Tuning, closeness, standing_out
+from gaitid.gallery.judge import Assessment, Judge
 from gaitid.gallery.mean_walks import Templates, embed_probes
 from gaitid.models.scorers import with_descriptions
 
@@ -53,14 +53,19 @@ WITH_MODELS = (
     "1 smooth, 11 clean, at 090",
     "12 in one view, probed from others",
 )
-# The kinds that set each correlation, and the rate that pooling may reach in any of them.
-POOLED_KINDS = (
-    ("1 in one view", "12 in one view", "1 smooth, 11 clean, at 090", "5 of synthetic 090"),
-    ("1 in three views", "12 in three views", "5 in all views", "12 in all views"),
-)
-POOLED_RATE = 0.01
-# The stretches of one clip share more than CASIA-B's views do; and the sample here is small.
-LEAST_CORRELATION = 0.7
+# For each constant of pooling: the least that is tried, and the kinds that set it.
+POOLED_KINDS = {
+    "mean_walk_discount": (
+        0.0,
+        ("1 in one view", "12 in one view", "12 spoiled alike", "5 of synthetic 090"),
+    ),
+    # The stretches of one clip share more than CASIA-B's views do; and the sample here is small.
+    "correlation": (
+        0.7,
+        ("1 in three views", "12 in three views", "5 in all views", "12 in all views"),
+    ),
+}
+POOLED_RATE = 0.01  # that pooling may reach in any of those kinds
 ALL_ROUND_RATE = 0.005  # half of the rate that is asked, since it is a second way to a name
 STRETCH = 32  # frames
 _EASING = 0.0005  # rounds the corner at each limit, on which the search would stall
@@ -159,32 +164,32 @@ def search(kinds: dict[str, Record]) -> tuple[Tuning, Tails]:
     return constants(minimize(loss, start, method="L-BFGS-B", bounds=bounds, options=options).x)
 
 
-def pooling_correlations(pool: Pool) -> list[float]:
-    """The least at which a stranger's walks, pooled, are named as seldom as single ones."""
-    drawer, correlations = Drawer(pool), [1.0, 1.0]
+def fit_pooling(pool: Pool) -> Pooling:
+    """The least caution at which a stranger's walks, pooled, are named as seldom as single ones."""
+    drawer, pooling = Drawer(pool), Pooling(mean_walk_discount=1.0, correlation=1.0)
 
-    def strangers(name: str) -> list[tuple]:
+    def strangers(name: str) -> list[tuple[Judge, Assessment]]:
         found = []
         for trial in drawer.trials(drawer.kinds()[name], 3 * STRANGER_WALKS):
             judge = fit_judge(pool, trial, default_model())
-            for walks in (judge.assess(pool.rows(rows)) for rows in trial.pooled):
-                evidence = walks.evidence[..., walks.similarities.mean(0).argmax()]
-                alike = ALIKE_VIEWS[np.ix_(walks.views, walks.views)]
-                found.append((evidence, alike, threshold(len(judge.people), 0.01)))
+            found += [(judge, judge.assess(pool.rows(rows))) for rows in trial.pooled]
         return found
 
-    def named(found: list[tuple]) -> float:
-        pooled = np.array([pooled_evidence(*one[:2], *correlations) for one in found])
-        return float(np.mean(score_of(*pooled.T) >= [one[2] for one in found]))
+    def is_named(judge: Judge, walks: Assessment) -> bool:
+        evidence = judge.pooled_evidence(walks, pooling)[:, walks.similarities.mean(0).argmax()]
+        return score_of(*evidence) >= threshold(len(judge.people), 0.01)
 
-    for place, names in enumerate(POOLED_KINDS):
+    def rates(groups: list[list[tuple[Judge, Assessment]]]) -> Floats:
+        return np.array([np.mean([is_named(*one) for one in group]) for group in groups])
+
+    for field, (least, names) in POOLED_KINDS.items():
         groups = [strangers(name) for name in names]
-        limits = np.maximum([named(group) for group in groups], POOLED_RATE)
-        for correlation in np.arange(LEAST_CORRELATION, 1.01, 0.05).round(2).tolist():
-            correlations[place] = correlation
-            if (np.array([named(group) for group in groups]) <= limits).all():
+        limits = np.maximum(rates(groups), POOLED_RATE)
+        for value in np.arange(least, 1.01, 0.05).round(2).tolist():
+            pooling = pooling._replace(**{field: value})
+            if (rates(groups) <= limits).all():
                 break
-    return correlations
+    return pooling
 
 
 def short_smooth_stretches(data: Path) -> tuple[Floats, Names, Bools]:
@@ -227,7 +232,7 @@ def main() -> None:
     for fitted in search(record_kinds(data, pool)):
         print(fitted._make(float(f"{value:.3g}") for value in fitted))
     print("With the shipped values of those:")
-    print("SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION =", *pooling_correlations(pool))
+    print(fit_pooling(pool))
     print(f"ALL_ROUND_UNIT = {all_round_unit(*short_smooth_stretches(data)):.2f}")
 
 

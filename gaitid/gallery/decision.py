@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats
+from gaitid.arrays import Floats
 
 
 class Tails(NamedTuple):
@@ -21,27 +21,31 @@ class Tails(NamedTuple):
     power: float = 6.83
 
 
+class Pooling(NamedTuple):
+    """How several walks of one person add up, so that a stranger's gain nothing."""
+
+    # A mean of many walks has no noise left to keep a stranger away, so its evidence shrinks.
+    mean_walk_discount: float = 0.1
+    correlation: float = 0.85  # of one stranger's evidence in two views
+
+
 # benchmarks/tune_thresholds.py fits these, on CASIA-B people 001-074.
-TAILS = Tails()
-# How alike the evidence of two walks of one stranger is.
-SAME_VIEW_CORRELATION, OTHER_VIEW_CORRELATION = 0.95, 0.7
-ALL_ROUND_UNIT = 0.33
+TAILS, POOLING, ALL_ROUND_UNIT = Tails(), Pooling(), 0.33
 
 
-def pooled_evidence(
-    evidence: Floats,
-    same_view: Bools,
-    within: float = SAME_VIEW_CORRELATION,
-    across: float = OTHER_VIEW_CORRELATION,
-) -> Floats:
-    """Add up the walks of one person, from (walks, ...) to (...).
+def within_view(of_each: Floats, of_mean_walk: Floats, pooling: Pooling = POOLING) -> Floats:
+    """From the evidence of one view's walks, (walks, ...), and that of their mean, to (...).
 
-    This is Stouffer's sum, scaled so that a stranger's has the spread of a single walk's. One
-    view seen twice adds little, since a look-alike looks alike both times.
+    The mean walk is the steadier, unless the walks are of two kinds, such as coming and going.
     """
-    correlations = np.where(same_view, within, across)
-    np.fill_diagonal(correlations, 1)
-    return evidence.sum(0) / math.sqrt(correlations.sum())
+    discount = pooling.mean_walk_discount * (1 - 1 / len(of_each))
+    return np.maximum(of_each.mean(0), (1 - discount) * of_mean_walk)
+
+
+def across_views(evidence: Floats, pooling: Pooling = POOLING) -> Floats:
+    """From (views, ...) to (...): Stouffer's sum, in which a stranger has one view's spread."""
+    views = len(evidence)
+    return evidence.sum(0) / math.sqrt(views + views * (views - 1) * pooling.correlation)
 
 
 def score_of(closeness: Floats, standing_out: Floats, tails: Tails = TAILS) -> Floats:
@@ -52,11 +56,6 @@ def score_of(closeness: Floats, standing_out: Floats, tails: Tails = TAILS) -> F
 
 def all_round_score(likeness: float) -> float:
     return math.log10(1 + (likeness / ALL_ROUND_UNIT) ** TAILS.power)
-
-
-def either(first: float, second: float) -> float:
-    """Join two scores, either of which can carry a name: their odds add up."""
-    return math.log10(10.0**first + 10.0**second - 1)
 
 
 def threshold(people: int, false_accept_rate: float) -> float:

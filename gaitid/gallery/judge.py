@@ -9,15 +9,22 @@ import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.choices import Method
-from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
-from gaitid.classifiers.fused.part_scorer import PartScorer
+from gaitid.classifiers.fused.canonical_gallery import by_view
+from gaitid.classifiers.fused.part_scorer import PartScorer, TrainedOpinion
 from gaitid.classifiers.scorer import require_finite
 from gaitid.features.blocks import Blocks
 from gaitid.gallery.all_round import all_round_likeness, all_round_rows, is_all_round
 from gaitid.gallery.cohorts import Cohort, form_cohorts
-from gaitid.gallery.decision import all_round_score, either, pooled_evidence, score_of
+from gaitid.gallery.decision import (
+    POOLING,
+    Pooling,
+    across_views,
+    all_round_score,
+    score_of,
+    within_view,
+)
 from gaitid.gallery.evidence import closeness, standing_out
-from gaitid.gallery.mean_walks import Templates, embed_probes
+from gaitid.gallery.mean_walks import Probes, Templates, embed_probes
 from gaitid.models.model import Model
 from gaitid.models.scorers import FITTED_TYPES, enroll_by_parts, with_descriptions
 
@@ -30,6 +37,7 @@ class Assessment:
     evidence: Floats  # (walks, 2, people): closeness, and standing out
     views: Ints  # estimated
     vectors: Floats  # (walks, parts, components), in the built-in model
+    mirrored: Floats  # the same, of their mirror images
 
     @classmethod
     def joined(cls, assessments: Iterable[Self]) -> Self:
@@ -82,31 +90,45 @@ class Judge:
     def people(self) -> Names:
         return self.scorer.people
 
-    def assess(self, blocks: Blocks) -> Assessment:
-        blocks = with_descriptions(blocks)
-        similarities, trained = self.scorer.opinions(blocks)
-        probes = embed_probes(blocks)
-        evidence = np.full((len(self.people), 2, len(similarities)), -np.inf)
+    def _evidence(self, probes: Probes, trained: TrainedOpinion | None = None) -> Floats:
+        evidence = np.full((len(self.people), 2, len(probes.views)), -np.inf)
         for cohort in self.cohorts:
             pairs = cohort.compare(probes, trained)
             by_template = np.stack([closeness(pairs).T, standing_out(pairs).T], axis=1)
             np.maximum.at(evidence, cohort.owners, by_template)
-        vectors = probes.vectors[: len(probes.views)]
-        return Assessment(similarities, require_finite(evidence.T), probes.views, vectors)
+        return require_finite(evidence.T)
+
+    def assess(self, blocks: Blocks) -> Assessment:
+        blocks = with_descriptions(blocks)
+        similarities, trained = self.scorer.opinions(blocks)
+        probes = embed_probes(blocks)
+        evidence = self._evidence(probes, trained)
+        return Assessment(similarities, evidence, probes.views, *np.split(probes.vectors, 2))
+
+    def pooled_evidence(self, walks: Assessment, pooling: Pooling = POOLING) -> Floats:
+        """Of these walks as one person's, as (2, people)."""
+        of_views = []
+        for view, rows in by_view(walks.views):
+            evidence = walks.evidence[rows[0]]
+            if len(rows) > 1:
+                mean = np.array([walks.vectors[rows].mean(0), walks.mirrored[rows].mean(0)])
+                (of_mean,) = self._evidence(Probes(mean, np.array([view])))
+                evidence = within_view(walks.evidence[rows], of_mean, pooling)
+            of_views.append(evidence)
+        return across_views(np.array(of_views), pooling)
 
     def verdict(self, walks: Assessment) -> tuple[Ints, Floats]:
         """For these walks as one person's: the people, best first, and their scores.
 
         Nobody scores above someone who ranks before them, so a name needs both to agree.
         """
-        same_view = ALIKE_VIEWS[np.ix_(walks.views, walks.views)]
-        scores = score_of(*pooled_evidence(walks.evidence, same_view))
+        scores = score_of(*self.pooled_evidence(walks))
         people = np.argsort(-walks.similarities.mean(0), kind="stable")
         if is_all_round(walks.views) and (first := int(people[0])) in self.all_round:
             likeness = all_round_likeness(
                 self.templates, self.all_round, walks.vectors, walks.views, first
             )
-            scores[first] = either(scores[first], all_round_score(likeness))
+            scores[first] = max(scores[first], all_round_score(likeness))
         return people, np.minimum.accumulate(scores[people])
 
 

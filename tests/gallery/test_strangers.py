@@ -10,7 +10,7 @@ from scipy.stats import fisk
 
 from gaitid import GaitError, Gallery, Settings, clean_walk, extract_blocks
 from gaitid.classifiers.fused.built_in_similarity import DESCRIBED
-from gaitid.gallery import decision
+from gaitid.gallery import all_round, decision
 from gaitid.gallery.cohorts import form_cohorts
 from gaitid.gallery.evidence import TUNING, standing_out
 from gaitid.gallery.judge import Judge
@@ -75,6 +75,27 @@ def test_a_mean_over_all_views_names_whom_short_stretches_do_not():
         people, scores = judge.verdict(walks)
         assert (people[0] if scores[0] >= level else None) == (person if person < 3 else None)
     assert list(judge.all_round) == [0, 1, 2]
+
+
+def test_the_all_round_likeness_is_the_literal_cosine_of_means(monkeypatch):
+    """In one view, with every product counted alike, the means can be taken outright."""
+    monkeypatch.setattr(all_round, "_OWN_PRODUCT", 1.0)
+    model, view = built_in_model(), 5
+    walks = np.array(
+        [
+            strips(person, take, 90)
+            for person, take in zip((0, 0, 0, 0, 1, 1, 2, 2), range(8), strict=True)
+        ]
+    )
+    vectors, views = model.describe(walks)[:, 0].astype(np.float32), np.full(8, view)
+    templates = Templates(np.arange(6) // 2, views[2:], vectors[2:], np.zeros(6), np.zeros(6, bool))
+    enrolled = {person: np.arange(2) + 2 * person for person in range(3)}
+    units = model.units(vectors - model.view_means[view], view, view)
+    means = (units * np.sqrt(model.weights)[:, None, None]).reshape(34, 4, 2, -1).mean(2)
+    probe, own = (means[:, n] - means[:, 2:].sum(1) / 3 for n in (0, 1))
+    cosine = np.vdot(probe, own) / np.linalg.norm(probe) / np.linalg.norm(own)
+    likeness = all_round.all_round_likeness(templates, enrolled, vectors[:2], views[:2], 0)
+    assert likeness == pytest.approx(np.arctanh(min(cosine, 0.99)) / 1.4, rel=0.02)
 
 
 def test_people_in_another_view_do_not_change_a_score():
@@ -153,15 +174,27 @@ def test_a_score_is_the_logarithm_of_a_strangers_rarity():
         assert np.mean(scores >= decision.threshold(1, rate)) == pytest.approx(rate, rel=0.1)
 
 
-def test_pooled_strangers_keep_the_spread_of_one_walk():
-    same_view = np.kron(np.eye(2), np.ones((2, 2))) > 0
-    covariance = np.where(
-        same_view, decision.SAME_VIEW_CORRELATION, decision.OTHER_VIEW_CORRELATION
-    )
+def test_a_strangers_views_pooled_keep_the_spread_of_one():
+    covariance = np.full((4, 4), decision.POOLING.correlation)
     np.fill_diagonal(covariance, 1)
     evidence = np.random.default_rng(0).multivariate_normal(np.zeros(4), covariance, 20_000).T
-    assert decision.pooled_evidence(evidence, same_view).std() == pytest.approx(1, abs=0.02)
-    assert decision.pooled_evidence(np.ones((4, 1)), same_view) > 1
+    assert decision.across_views(evidence).std() == pytest.approx(1, abs=0.02)
+    assert decision.across_views(np.ones((4, 1))) > 1
+
+
+def test_short_passes_of_one_view_add_up_for_their_walker_and_not_for_strangers():
+    judge, level = fitted([(90,)] * 3), decision.threshold(3, 0.01)
+    for person in range(6):
+        passes = (frames_of(person, 5)[start : start + 8] for start in range(0, 28, 7))
+        blocks = [extract_blocks(clean_walk(one), ["strips"])["strips"] for one in passes]
+        walks = judge.assess({"strips": np.array(blocks)})
+        best_alone = max(judge.verdict(walks.take([n]))[1][0] for n in range(4))
+        people, scores = judge.verdict(walks)
+        if person < 3:
+            assert people[0] == person
+            assert scores[0] > max(best_alone, level)
+        else:
+            assert scores[0] < level
 
 
 @pytest.mark.parametrize("score", [np.nan, np.inf])
