@@ -7,7 +7,7 @@ import numpy as np
 from gaitid.arrays import Floats, Ints, Names
 from gaitid.choices import SELECTIONS
 from gaitid.classifiers.fused.adaptation import Adaptation
-from gaitid.classifiers.fused.body_parts import cut_parts, view_free_parts
+from gaitid.classifiers.fused.body_parts import cut_parts
 from gaitid.classifiers.fused.coarse_parts import BLOCK
 from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.classifiers.preparation import Preparation
@@ -74,7 +74,6 @@ def fit_model(
             people,
             views,
             _degrees(view_names),
-            view_free_parts(blocks),
             settings.seed,
             lambda n: progress("Training", n, len(parts) + 1),
         )

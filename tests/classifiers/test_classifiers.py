@@ -171,7 +171,7 @@ def test_votes_across_views_are_weighted_cosines_in_each_pairs_projection():
     views, weights = np.arange(len(y)) % 2, np.array([0.7, 0.3], np.float32)
     X = (X + 5 * views[:, None]).astype(np.float32)
     parts = [X[:, :6], X[:, 3:]]
-    model = ViewPairs.fit(parts, y, views, np.array([0.0, 90.0]), [], 0, lambda done: None)
+    model = ViewPairs.fit(parts, y, views, np.array([0.0, 90.0]), 0, lambda done: None)
     components = model.components(parts)
     gallery, owners = ViewPairTemplates.fit(model, components, y)
     votes, (reduced, estimated) = gallery.votes(components, weights), model.about_views(components)

@@ -41,11 +41,6 @@ def part_owners(blocks: Blocks) -> Names:
     return np.array([name for name in first for _ in _cut(name, first)])
 
 
-def view_free_parts(blocks: Blocks) -> list[int]:
-    """The parts that a network has made alike in all views already."""
-    return [n for n, name in enumerate(part_owners(blocks)) if BLOCKS[name].from_network]
-
-
 def part_weights(blocks: Iterable[str], trained: bool) -> Floats:
     """Each part's share of the vote: with a `trained` model, or from a gallery alone."""
     names = list(blocks)

@@ -90,12 +90,6 @@ def _fit_part(
     return axes, Quantized.of(projections)
 
 
-def _only_scaled(centred: Floats) -> Floats:
-    """One projection for every pair of views, with the scale that `_fit_pairs` gives."""
-    typical = max(float(np.linalg.norm(centred)) / len(centred) ** 0.5, 1e-3)
-    return np.eye(centred.shape[1], dtype=np.float16)[None] / np.float16(typical)
-
-
 @dataclass
 class ViewPairs:
     """Each list has an entry per body part."""
@@ -105,7 +99,8 @@ class ViewPairs:
     projections: list[Matrices]  # (pairs of views, components, dimensions)
     view_weights: Floats  # a linear estimator of the view; the last row is its bias
     closeness: Floats  # (views, views)
-    view_free: list[int] = field(default_factory=list)  # parts that are matched as they come
+    # Parts with one projection for all views: those of a network, in a model of format 2.
+    view_free: list[int] = field(default_factory=list)
 
     @classmethod
     def fit(
@@ -114,7 +109,6 @@ class ViewPairs:
         people: Ints,
         views: Ints,
         degrees: Floats,
-        view_free: list[int],
         seed: int,
         tick: Callable[[int], None],
     ) -> Self:
@@ -123,17 +117,12 @@ class ViewPairs:
             np.exp(-(np.subtract.outer(degrees, degrees) ** 2) / (2 * _VIEW_REACH**2))
         )
         np.fill_diagonal(closeness, 1)
-        model = cls([], [], [], np.empty(0), closeness, view_free)
+        model = cls([], [], [], np.empty(0), closeness)
         leading = []
-        kept = min(_MOST_KEPT, _KEPT_IN_ALL // max(len(parts) - len(view_free), 1))
-        projections: Matrices
+        kept = min(_MOST_KEPT, _KEPT_IN_ALL // len(parts))
         for number, stored in enumerate(parts):
             part = stored.astype(np.float32)
-            if number in view_free:
-                axes = np.eye(part.shape[1], dtype=np.float32)
-                projections = _only_scaled(part - class_means(part, views)[views])
-            else:
-                axes, projections = _fit_part(part, people, views, closeness, kept, seed)
+            axes, projections = _fit_part(part, people, views, closeness, kept, seed)
             model.axes.append(Quantized.of(axes))
             model.projections.append(projections)
             reduced = part @ model.axes[-1][:]
