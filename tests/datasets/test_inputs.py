@@ -1,4 +1,4 @@
-"""Walks as users save them give the same features as clean ones."""
+"""Walks in any files, stacks and archives give the same features as clean ones."""
 
 import os
 import pickle
@@ -8,160 +8,27 @@ import tarfile
 import unicodedata
 import zipfile
 
-import cv2
 import numpy as np
 import pytest
 from helpers import frames_of, save_stack, save_walk
+from one_walk import FRAMES, SETTINGS, clean_features, features
 from PIL import Image
 
-from gaitid import GaitError, Settings, clean_walk, extract, find_walks
-from gaitid.datasets.reading import stack_masks
-
-SETTINGS = Settings(blocks="angles,size,gei", jobs=1, no_cache=True)
-FRAMES = frames_of()[:14]
-
-
-def features(path):
-    return extract(path, SETTINGS).matrix
+from gaitid import GaitError, Settings, extract, find_walks
 
 
 def labels(path):
     return [(walk.subject, walk.sequence, walk.view) for walk in find_walks(path).walks]
 
 
-def touch(root, *walks):
-    for walk in walks:
-        (root / walk).mkdir(parents=True, exist_ok=True)
-        (root / walk / "1.png").touch()
-    return root
-
-
-@pytest.fixture(scope="module")
-def clean(tmp_path_factory):
-    return features(save_walk(tmp_path_factory.mktemp("clean"), FRAMES))
-
-
-def paletted(mask):
-    image = Image.fromarray((mask == 0).astype(np.uint8)).convert("P")
-    image.putpalette([128, 0, 0, 0, 0, 0])
-    return image
-
-
-def body_parts(mask, count=19):
-    """Label bands of the body, left and right apart, as a parsing network would."""
-    left, top, width, height = cv2.boundingRect(mask)
-    rows, columns = np.indices(mask.shape)
-    if count == 2:
-        parts = (rows - top) * 2 // height
-    else:
-        parts = (rows - top) * 6 // height * 7 + (columns > left + width // 2) * 3
-    return np.where(mask, parts % count + 1, 0).astype(np.uint8)
-
-
-def paletted_parts(mask):
-    image = Image.fromarray(body_parts(mask)).convert("P")
-    image.putpalette([0, 0, 0, *np.random.default_rng(0).choice([64, 128, 192], 57).tolist()])
-    return image
-
-
-def with_shadow(mask):
-    """Mark a shadow at the feet, as OpenCV's MOG2 does."""
-    left, top, width, height = cv2.boundingRect(mask)
-    shadow = np.zeros_like(mask)
-    cv2.ellipse(shadow, (left + width, top + height - 4), (45, 9), 0, 0, 360, 127, -1)
-    return np.maximum(mask, shadow)
-
-
-def black_is_transparent(mask):
-    image = Image.fromarray(mask)
-    image.info["transparency"] = 0
-    return image
-
-
-PIXELS = {
-    "0/1": lambda m: m // 255,
-    "1-bit": lambda m: m > 0,
-    "16-bit": lambda m: m.astype(np.uint16) * 257,
-    "16-bit 0/1": lambda m: (m // 255).astype(np.uint16),
-    "palette": paletted,
-    "RGB": lambda m: np.dstack([m] * 3),
-    "blue on grey": lambda m: np.where(m[..., None], [0, 0, 200], [90, 90, 90]).astype(np.uint8),
-    "RGBA, in colour": lambda m: np.dstack([m, m, m, m | 255]),
-    "RGBA, in alpha": lambda m: np.dstack([m * 0, m * 0, m * 0, m]),
-    "cut-out photograph": lambda m: np.dstack(
-        [np.random.default_rng(0).integers(0, 255, (*m.shape, 3), np.uint8), m]
-    ),
-    "grey and alpha": lambda m: np.dstack([m | 255, m]),
-    "black on white": lambda m: ~m,
-    "1-bit, black on white": lambda m: m == 0,
-    "body parts": body_parts,
-    "body parts times 13": lambda m: body_parts(m) * 13,
-    "body parts, 16-bit": lambda m: body_parts(m).astype(np.uint16) * 1000,
-    "body parts in a palette": paletted_parts,
-    "body parts in colour": lambda m: paletted_parts(m).convert("RGB"),
-    "body parts on white": lambda m: ~(body_parts(m) * 9),
-    "upper and lower body": lambda m: body_parts(m, 2),
-    "shadow": with_shadow,
-    "shadow of 128": lambda m: np.where(with_shadow(m) == 127, 128, m).astype(np.uint8),
-    "grey legs": lambda m: np.array([0, 255, 128], np.uint8)[body_parts(m, 2)],
-    "shadow, black transparent": lambda m: black_is_transparent(with_shadow(m)),
-    "shadow, RGB": lambda m: np.dstack([with_shadow(m)] * 3),
-    "shadow, black on white": lambda m: ~with_shadow(m),
-}
-
-
-@pytest.mark.parametrize(
-    ("form", "suffix"),
-    [(form, suffix) for form in PIXELS for suffix in ("png", "tiff")]
-    + [(f, "bmp") for f in ("1-bit", "palette", "RGB")]
-    + [(f, s) for f in ("RGB", "body parts in a palette") for s in ("webp", "gif")],
-)
-def test_pixel_formats(tmp_path, clean, form, suffix):
-    for number, mask in enumerate(FRAMES):
-        image = PIXELS[form](mask)
-        (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(
-            tmp_path / f"{number}.{suffix}", lossless=True
-        )
-    assert np.array_equal(features(tmp_path), clean)
-
-
-def test_a_shadow_is_dropped_when_it_comes_late_and_where_it_is_alone(tmp_path, clean):
-    alone = np.where(with_shadow(FRAMES[0]) == 127, 127, 0).astype(np.uint8)
-    save_walk(tmp_path, [alone | 127, alone, *FRAMES[:9], *map(with_shadow, FRAMES[9:])])
-    assert np.array_equal(features(tmp_path), clean)
-
-
-def test_body_parts_of_aligned_frames(tmp_path):
-    masks = (clean_walk(FRAMES).frames[:, :, 10:54] > 127).astype(np.uint8) * 255
-    parts = np.stack([body_parts(mask) for mask in masks]).astype(np.int64)
-    assert np.array_equal(clean_walk(parts).frames, clean_walk(masks).frames)
-
-
-@pytest.mark.parametrize("levels", [4, 256])
-@pytest.mark.parametrize("scale", [1, 2, 4])
-def test_soft_outlines_are_kept(levels, scale):
-    step = 255 // (levels - 1)
-    soft = (np.round(clean_walk(FRAMES).frames / step) * step).astype(np.uint8)
-    soft = soft.repeat(scale, axis=1).repeat(scale, axis=2)
-    assert np.array_equal(list(stack_masks(soft)), soft)
-
-
-@pytest.mark.parametrize("quality", [60, 95])
-@pytest.mark.parametrize("form", [np.asarray, with_shadow])
-def test_jpeg_is_nearly_the_same(tmp_path, clean, quality, form):
-    for number, mask in enumerate(FRAMES):
-        Image.fromarray(form(mask)).save(tmp_path / f"{number}.jpg", quality=quality)
-    assert np.abs(features(tmp_path) - clean)[0, -4096:].mean() < 0.004
-
-
 @pytest.mark.parametrize("name", ["{}.png", "{}0.png", "{}.PNG", "frame {} 步态.png", "a.b.{}.png"])
-def test_frame_names_and_litter(tmp_path, clean, name):
+def test_frame_names_and_litter(tmp_path, name):
     folder = save_walk(tmp_path / "我的 walks" / "walk 1", FRAMES, name)
     for place in (tmp_path, folder.parent, folder):
         save_walk(place / "__MACOSX", FRAMES[:1], "._{}.png")
         for litter in (".DS_Store", "Thumbs.db", "._1.png", "README.md"):
             (place / litter).write_text("litter")
-    assert np.array_equal(features(tmp_path), clean)
+    assert np.array_equal(features(tmp_path), clean_features())
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs links and a limit on open files")
@@ -206,9 +73,9 @@ STACKS = {
 
 
 @pytest.mark.parametrize("name", STACKS)
-def test_stacks(tmp_path, clean, name):
+def test_stacks(tmp_path, name):
     STACKS[name](tmp_path / name)
-    assert np.array_equal(features(tmp_path / name), clean)
+    assert np.array_equal(features(tmp_path / name), clean_features())
 
 
 @pytest.fixture(scope="module")
@@ -379,37 +246,6 @@ def test_a_relative_path_is_this_folders_for_workers_too(tmp_path, monkeypatch):
 def test_one_persons_and_one_walks_folder(tree):
     assert labels(tree / "002") == labels(tree)[2:]
     assert labels(tree / "002" / "nm-01" / "090") == [("002", "nm-01", "090")]
-
-
-@pytest.mark.parametrize(
-    ("layout", "walks"),
-    [
-        ("CASIA-B", ["125/nm-01/000", "alice/BG-02/090"]),
-        ("CASIA-C", ["001/fb01", "001/fn00", "002/fs00"]),
-        ("person/walk", ["1/1", "1/2", "2/1", "2/2", "10/10"]),
-        ("person/walk", ["alice/monday", "bob/monday"]),
-        ("OU-MVLP", ["00001/00/015", "00001/01/270", "00002/00/015"]),
-        ("person/walk/view", ["al/a/door", "al/a/hall", "bo/a/door"]),
-    ],
-)
-@pytest.mark.parametrize("double", [False, True])
-def test_layouts(tmp_path, layout, walks, double):
-    touch(
-        tmp_path / "wrap", *(f"{walk.split('/')[0]}/{walk}" if double else walk for walk in walks)
-    )
-    assert find_walks(tmp_path).layout == layout
-    assert ["/".join(filter(None, walk)) for walk in labels(tmp_path)] == walks
-
-
-def test_casia_a_and_spellings_of_a_view(tmp_path):
-    assert labels(touch(tmp_path / "a", "fyc/45_2", "zl/00_1")) == [
-        ("fyc", "45_2", "45"),
-        ("zl", "00_1", "00"),
-    ]
-    assert {
-        view
-        for *_, view in labels(touch(tmp_path / "b", "1/nm-01/090", "2/nm-01/090", "3/NM-01/90"))
-    } == {"090"}
 
 
 def test_damage_is_skipped_and_reported(tmp_path, tree, capfd):

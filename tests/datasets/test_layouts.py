@@ -254,3 +254,36 @@ def test_a_faulty_list_is_refused(tmp_path, text, cause):
     (touch(tmp_path, "a", "a/2.png", "b") / "walks.csv").write_text(text)
     with pytest.raises(GaitError, match=cause):
         find_walks(tmp_path / "walks.csv")
+
+
+def walk_labels(path):
+    return [(walk.subject, walk.sequence, walk.view) for walk in find_walks(path).walks]
+
+
+@pytest.mark.parametrize(
+    ("layout", "walks"),
+    [
+        ("CASIA-B", ["125/nm-01/000", "alice/BG-02/090"]),
+        ("CASIA-C", ["001/fb01", "001/fn00", "002/fs00"]),
+        ("person/walk", ["1/1", "1/2", "2/1", "2/2", "10/10"]),
+        ("person/walk", ["alice/monday", "bob/monday"]),
+        ("OU-MVLP", ["00001/00/015", "00001/01/270", "00002/00/015"]),
+        ("person/walk/view", ["al/a/door", "al/a/hall", "bo/a/door"]),
+    ],
+)
+@pytest.mark.parametrize("double", [False, True])
+def test_usual_layouts(tmp_path, layout, walks, double):
+    touch(
+        tmp_path / "wrap", *(f"{walk.split('/')[0]}/{walk}" if double else walk for walk in walks)
+    )
+    assert find_walks(tmp_path).layout == layout
+    assert ["/".join(filter(None, walk)) for walk in walk_labels(tmp_path)] == walks
+
+
+def test_casia_a_and_spellings_of_a_view(tmp_path):
+    assert walk_labels(touch(tmp_path / "a", "fyc/45_2", "zl/00_1")) == [
+        ("fyc", "45_2", "45"),
+        ("zl", "00_1", "00"),
+    ]
+    root = touch(tmp_path / "b", "1/nm-01/090", "2/nm-01/090", "3/NM-01/90")
+    assert {view for *_, view in walk_labels(root)} == {"090"}
