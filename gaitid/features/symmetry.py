@@ -28,18 +28,15 @@ _STRIDE = 2 * SIZE
 
 @lru_cache(8)
 def _pair_table(mu: float, sigma: float) -> Floats:
-    """For each offset between places: the distance weight, times 1, cos 2 alpha and sin 2 alpha."""
-    dy, dx = np.mgrid[0:SIZE, -SIZE:SIZE]
-    distance, double = np.hypot(dy, dx), 2 * np.arctan2(dy, dx)
+    """For each offset between places: the distance weight, over the squared distance."""
+    distance = np.hypot(*np.mgrid[0:SIZE, -SIZE:SIZE])
     weight = np.exp(-((distance - mu) ** 2) / (2 * sigma**2)) * (distance <= mu + _REACH * sigma)
-    padding = np.zeros_like(weight)
-    table = [weight, weight * np.cos(double), weight * np.sin(double), padding]
-    return np.stack(table, axis=-1).reshape(-1, 4).astype(np.float32)
+    return (weight / distance.clip(1) ** 2).ravel().astype(np.float32)
 
 
 @compiled
-def _find_edge_points(padded: Ints, places: Ints, gradients: Floats, row_ends: Ints) -> None:
-    """Write each outline pixel's place and its cos theta, sin theta and log(1 + M), row by row."""
+def _find_edge_points(padded: Ints, places: Ints, points: Floats, row_ends: Ints) -> None:
+    """Write each outline pixel's place, and its x, y, cos theta, sin theta and log(1 + M)."""
     on_outline = np.empty(SIZE, np.uint8)
     count = 0
     for y in range(SIZE):
@@ -54,30 +51,38 @@ def _find_edge_points(padded: Ints, places: Ints, gradients: Floats, row_ends: I
                 magnitude = np.sqrt(np.float32(gx * gx + gy * gy))
                 if magnitude > 0:
                     places[count] = y * _STRIDE + x
-                    gradients[0, count], gradients[1, count] = gx / magnitude, gy / magnitude
-                    gradients[2, count] = np.log(np.float32(1) + magnitude / 255)
+                    points[0, count], points[1, count] = x, y
+                    points[2, count], points[3, count] = gx / magnitude, gy / magnitude
+                    points[4, count] = np.log(np.float32(1) + magnitude / 255)
                     count += 1
         row_ends[y] = count
 
 
 @compiled
 def _add_pairs(
-    places: Ints, gradients: Floats, row_ends: Ints, table: Floats, reach: int, total: Floats
+    places: Ints, points: Floats, row_ends: Ints, table: Floats, reach: int, total: Floats
 ) -> None:
-    """Add every pair of points that lie at most `reach` rows apart to its midpoint."""
-    cos, sin, strength = gradients[0], gradients[1], gradients[2]
-    one = np.float32(1)
+    """Add every pair of points that lie at most `reach` rows apart to its midpoint.
+
+    The first inner loop compiles to vector code, since it takes no angle and no table: with d the
+    distance, d^2 cos 2 alpha is dx^2 - dy^2, and d^2 sin 2 alpha is 2 dx dy.
+    """
+    xs, ys, cos, sin, strength = points[0], points[1], points[2], points[3], points[4]
+    terms, one, two = np.empty(SIZE * SIZE, np.float32), np.float32(1), np.float32(2)
     for i in range(row_ends[-1]):
-        place, cos_i, sin_i, strength_i = places[i], cos[i], sin[i], strength[i]
-        for j in range(np.uint32(i + 1), row_ends[min(place // _STRIDE + reach, SIZE - 1)]):
-            offset = np.uint32(places[j] - place + SIZE)
+        place, x_i, y_i = places[i], xs[i], ys[i]
+        cos_i, sin_i, strength_i = cos[i], sin[i], strength[i]
+        first, end = np.uint64(i + 1), np.uint64(row_ends[min(place // _STRIDE + reach, SIZE - 1)])
+        for j in range(first, end):
+            dx, dy = xs[j] - x_i, ys[j] - y_i
             cos_cos, sin_sin = cos_i * cos[j], sin_i * sin[j]
             cos_of_sum, sin_of_sum = cos_cos - sin_sin, sin_i * cos[j] + cos_i * sin[j]
-            mirrored = (
-                table[offset, 0] - cos_of_sum * table[offset, 1] - sin_of_sum * table[offset, 2]
-            )
-            opposed = one - cos_cos - sin_sin
-            total[np.uint32(place + places[j])] += mirrored * opposed * strength_i * strength[j]
+            along_line = cos_of_sum * (dx * dx - dy * dy) + sin_of_sum * two * dx * dy
+            mirrored, opposed = dx * dx + dy * dy - along_line, one - cos_cos - sin_sin
+            terms[j] = mirrored * opposed * strength_i * strength[j]
+        for j in range(first, end):
+            weight = table[np.uint32(places[j] - place + SIZE)]
+            total[np.uint32(place + places[j])] += weight * terms[j]
 
 
 @compiled
@@ -85,13 +90,13 @@ def _sum_over_frames(frames: Image, table: Floats, reach: int) -> Floats:
     total = np.zeros(_STRIDE * _STRIDE, np.float32)
     padded = np.zeros((SIZE + 2, SIZE + 2), np.int16)
     places, row_ends = np.empty(SIZE * SIZE, np.uint32), np.empty(SIZE, np.uint32)
-    gradients = np.empty((3, SIZE * SIZE), np.float32)
+    points = np.empty((5, SIZE * SIZE), np.float32)
     for frame in frames:
         for y in range(SIZE):
             for x in range(SIZE):
                 padded[y + 1, x + 1] = frame[y, x]
-        _find_edge_points(padded, places, gradients, row_ends)
-        _add_pairs(places, gradients, row_ends, table, reach, total)
+        _find_edge_points(padded, places, points, row_ends)
+        _add_pairs(places, points, row_ends, table, reach, total)
     return total.reshape(_STRIDE, _STRIDE)
 
 
