@@ -31,6 +31,8 @@ class Pooling(NamedTuple):
 
 # benchmarks/tune_thresholds.py fits these, on CASIA-B people 001-074.
 TAILS, POOLING, ALL_ROUND_UNIT = Tails(), Pooling(), 0.33
+# Of a mean walk over its walks. The mean of a crowd is an ordinary walker, whom none of them is.
+_MOST_GAIN = 1.6
 
 
 def within_view(of_each: Floats, of_mean_walk: Floats, pooling: Pooling = POOLING) -> Floats:
@@ -39,7 +41,8 @@ def within_view(of_each: Floats, of_mean_walk: Floats, pooling: Pooling = POOLIN
     The mean walk is the steadier, unless the walks are of two kinds, such as coming and going.
     """
     discount = pooling.mean_walk_discount * (1 - 1 / len(of_each))
-    return np.maximum(of_each.mean(0), (1 - discount) * of_mean_walk)
+    usual = of_each.mean(0)
+    return np.maximum(usual, np.minimum((1 - discount) * of_mean_walk, _MOST_GAIN * usual))
 
 
 def across_views(evidence: Floats, pooling: Pooling = POOLING) -> Floats:

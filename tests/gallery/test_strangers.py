@@ -197,6 +197,14 @@ def test_short_passes_of_one_view_add_up_for_their_walker_and_not_for_strangers(
             assert scores[0] < level
 
 
+def test_the_mean_of_a_crowd_counts_for_little_more_than_its_walks():
+    crowd = np.array([strips(person, 0, 90) for person in range(12)])
+    ordinary = np.sqrt(np.square(crowd[6:], dtype=np.float32).mean(0, keepdims=True))
+    judge = Judge.fit(ONE_JOB.preset, {"strips": ordinary}, np.array(["ordinary"]), None)
+    walks = judge.assess({"strips": crowd[:6]})
+    assert judge.pooled_evidence(walks)[0, 0] <= 1.6 * walks.evidence[:, 0, 0].mean() * 1.001
+
+
 @pytest.mark.parametrize("score", [np.nan, np.inf])
 def test_a_score_that_is_no_number_gets_no_name(score):
     assert not decision.is_match(score, 2.0)
