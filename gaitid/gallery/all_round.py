@@ -10,6 +10,7 @@ import numpy as np
 from gaitid.arrays import Floats, Ints, rows_of
 from gaitid.classifiers.fused.canonical_gallery import by_view
 from gaitid.classifiers.fused.canonical_views import Embeddings
+from gaitid.gallery.evidence import TUNING
 from gaitid.gallery.mean_walks import Templates
 from gaitid.models.built_in import built_in_model
 
@@ -21,9 +22,7 @@ _FAR_VIEW_GAIN = 2 / 3  # the power of `pair_scales` that makes up for their agr
 # and of long walks then reach the same cosine.
 _OWN_PRODUCT = 0.2
 _LEAST_SQUARE, _HIGHEST_COSINE = 0.06, 0.99
-# About the centre of n people, 1/n is left of what their camera does to all, which a stranger
-# shares. The evidence shrinks by this much of that.
-_CAMERA_LEFT = 1.2
+_CAMERA_CAUTION = 1.2  # the likeness is divided by 1 + this times `_camera_left`
 
 
 def is_all_round(views: Ints) -> bool:
@@ -48,6 +47,21 @@ def _products_of_means(vectors: Floats, views: Ints, sets: Ints) -> Floats:
     return members.T @ (weights * products) @ members / (members.T @ weights @ members)
 
 
+def _camera_left(templates: Templates, sets: list[Ints]) -> float:
+    """The share of what their camera did to the first set that its peers' centre leaves in it.
+
+    A stranger before that camera has it too. It is 1/n among n people who were filmed alike, and
+    all of it where the peers were filmed or cut out in another way.
+    """
+    if len(sets) == 1:
+        return 1.0
+    model = built_in_model()
+    means = [(templates.vectors[s] - model.view_means[templates.views[s]]).mean(0) for s in sets]
+    own, *peers = np.tensordot(means, model.filming_weights, 2)
+    mismatch = np.square(own - np.mean(peers, 0)).sum() * len(peers) / len(sets)
+    return float(np.clip(mismatch / TUNING.usual_mismatch - 1, 1 / len(sets), 1))
+
+
 def all_round_likeness(
     templates: Templates, enrolled: dict[int, Ints], vectors: Floats, views: Ints, person: int
 ) -> float:
@@ -55,7 +69,12 @@ def all_round_likeness(
 
     `enrolled` is what `all_round_rows` gives.
     """
-    peers = [rows for other, rows in enrolled.items() if other != person][:_MOST_PEERS]
+    from_video = templates.from_video[enrolled[person]].all()
+    peers = [
+        rows
+        for other, rows in enrolled.items()
+        if other != person and templates.from_video[rows].all() == from_video
+    ][:_MOST_PEERS]
     sets = [enrolled[person], *peers]
     rows = np.concatenate(sets)
     products = _products_of_means(
@@ -63,8 +82,10 @@ def all_round_likeness(
         np.concatenate([views, templates.views[rows]]),
         np.repeat(np.arange(1 + len(sets)), [len(views), *map(len, sets)]),
     )
-    # The two means less the centre, as sums of all the means. The model's own centre is 0.
-    centred = np.hstack([np.eye(2), np.full((2, len(peers)), -1 / len(sets))])
+    # The two means less the centre, as sums of all the means. That centre lies between the peers'
+    # and the model's, which is 0.
+    left = _camera_left(templates, sets)
+    centred = np.hstack([np.eye(2), np.full((2, len(peers)), (left - 1) / max(len(peers), 1))])
     products = centred @ products @ centred.T
     cosine = products[0, 1] / np.sqrt(np.diag(products).clip(_LEAST_SQUARE).prod())
-    return float(np.arctanh(cosine.clip(0, _HIGHEST_COSINE)) / (1 + _CAMERA_LEFT / len(sets)))
+    return float(np.arctanh(cosine.clip(0, _HIGHEST_COSINE)) / (1 + _CAMERA_CAUTION * left))

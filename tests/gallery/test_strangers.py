@@ -98,6 +98,25 @@ def test_the_all_round_likeness_is_the_literal_cosine_of_means(monkeypatch):
     assert likeness == pytest.approx(np.arctanh(min(cosine, 0.99)) / 1.4, rel=0.02)
 
 
+@pytest.mark.parametrize(("masks", "from_video"), [("smooth", False), ("whole", True)])
+def test_all_round_peers_who_were_filmed_otherwise_lend_no_confidence(masks, from_video):
+    def likeness(others):
+        views = (0, 54, 90, 144)
+        own = [strips(0, 0, view, masks) for view in views]
+        walks = np.array(own + [strips(n, 0, view) for n in others for view in views])
+        people = np.arange(len(walks)) // 4
+        judge = Judge.fit(
+            ONE_JOB.preset, {"strips": walks}, people, None, from_video & (people == 0)
+        )
+        stranger = judge.assess({"strips": np.array([strips(9, 5, view, masks) for view in views])})
+        assert len(judge.all_round) == 1 + len(others)
+        return all_round.all_round_likeness(
+            judge.templates, judge.all_round, stranger.vectors, stranger.views, 0
+        )
+
+    assert likeness(range(1, 6)) == pytest.approx(likeness([]), rel=1e-3)
+
+
 def test_people_in_another_view_do_not_change_a_score():
     probe = {"strips": strips(0, 5, 0)[None]}
     alone, among_others = (fitted([(0,)] + [(90,)] * n).assess(probe).evidence for n in (0, 5))
