@@ -5,6 +5,8 @@ mean is steady. Views have no common space to take it in, but the product of two
 of their walks' products, and the built-in model has those for any two views.
 """
 
+import math
+
 import numpy as np
 
 from gaitid.arrays import Floats, Ints, rows_of
@@ -15,7 +17,7 @@ from gaitid.gallery.mean_walks import Templates
 from gaitid.models.built_in import built_in_model
 
 _LEAST_VIEWS = 3  # that are not alike
-_MOST_PEERS = 24  # more would hardly move their centre
+_MOST_PEERS, _MOST_WALKS = 24, 40  # more would hardly move a mean, and memory grows as the square
 _NEAR_VIEW_POWER = 2  # two walks count by how well their views agree, to this power
 _FAR_VIEW_GAIN = 2 / 3  # the power of `pair_scales` that makes up for their agreeing less
 # A walk's product with itself holds its noise, so it counts for little. Means of short stretches
@@ -33,6 +35,10 @@ def all_round_rows(templates: Templates) -> dict[int, Ints]:
     """The templates of each person who is enrolled from all round."""
     by_person = enumerate(rows_of(templates.owners))
     return {person: rows for person, rows in by_person if is_all_round(templates.views[rows])}
+
+
+def _thinned(walks: Floats) -> Floats:
+    return walks[:: math.ceil(len(walks) / _MOST_WALKS)]
 
 
 def _products_of_means(vectors: Floats, views: Ints, sets: Ints) -> Floats:
@@ -75,7 +81,8 @@ def all_round_likeness(
         for other, rows in enrolled.items()
         if other != person and templates.from_video[rows].all() == from_video
     ][:_MOST_PEERS]
-    sets = [enrolled[person], *peers]
+    sets = [_thinned(rows) for rows in (enrolled[person], *peers)]
+    vectors, views = _thinned(vectors), _thinned(views)
     rows = np.concatenate(sets)
     products = _products_of_means(
         np.concatenate([vectors, templates.vectors[rows]]),
