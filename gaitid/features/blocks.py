@@ -171,7 +171,7 @@ BLOCKS = {
         learned.learned_names,
         learned.learned_mirror,
         _cut_learned,
-        weights=PartWeights([], [], [0.5] * strips.BANDS),  # 30%, the best share on 051-074
+        weights=PartWeights([], [], [0.5] * strips.BANDS),  # 30% of the vote
         from_network=True,
     ),
 }
