@@ -51,14 +51,19 @@ def across_views(evidence: Floats, pooling: Pooling = POOLING) -> Floats:
     return evidence.sum(0) / math.sqrt(views + views * (views - 1) * pooling.correlation)
 
 
+def _rarity(units: Floats | float, tails: Tails) -> Floats:
+    """-log10 of the chance that a stranger reaches this many units."""
+    return np.log10(1 + np.power(units, tails.power))
+
+
 def score_of(closeness: Floats, standing_out: Floats, tails: Tails = TAILS) -> Floats:
     """From 0 up. Either kind of evidence can carry a name, and so can some of each."""
     units = closeness.clip(0) / tails.closeness_unit, standing_out.clip(0) / tails.standing_unit
-    return np.log10(1 + np.hypot(*units) ** tails.power)
+    return _rarity(np.hypot(*units), tails)
 
 
 def all_round_score(likeness: float) -> float:
-    return math.log10(1 + (likeness / ALL_ROUND_UNIT) ** TAILS.power)
+    return float(_rarity(likeness / ALL_ROUND_UNIT, TAILS))
 
 
 def threshold(people: int, false_accept_rate: float) -> float:
