@@ -3,7 +3,8 @@
     python benchmarks/tune_weights.py CASIA_B [alone] [built-in] [with-model]
 
 `alone` and `with-model` go in gaitid/features/blocks.py, and `built-in` in
-gaitid/models/simulated.py. The accuracies are those of the scorer that each table belongs to.
+gaitid/models/simulated.py. With a model the strips are cut twice, and a band's weight is the sum of
+its two. The accuracies are those of the scorer that each table belongs to.
 """
 
 import sys
@@ -15,13 +16,13 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from gaitid.arrays import Bools, Floats, Ints, Names
-from gaitid.classifiers.fused.body_parts import cut_parts, part_owners
+from gaitid.classifiers.fused.body_parts import cut_parts
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
 from gaitid.classifiers.fused.canonical_views import Embeddings, part_votes
 from gaitid.classifiers.fused.gallery_similarity import GallerySimilarity
 from gaitid.classifiers.fused.owners import best_per_person
 from gaitid.classifiers.fused.trained_similarity import TrainedSimilarity
-from gaitid.features.blocks import Blocks
+from gaitid.features.blocks import BLOCKS, Blocks
 from gaitid.models.built_in import built_in_model
 from gaitid.models.extraction import extract
 from gaitid.models.fitting import fit_model
@@ -48,6 +49,18 @@ class Trial:
         if isinstance(self.similarity, CanonicalGallery):
             return self.similarity.model.weights
         return self.similarity.weights
+
+    @property
+    def owners(self) -> Names:
+        """The block that each part is cut from."""
+        gallery = self.similarity
+        if isinstance(gallery, CanonicalGallery):
+            return np.full(len(self.weights), "strips")
+        if isinstance(gallery, GallerySimilarity):
+            weights = {name: BLOCKS[name].weights.alone for name in self.probes}
+        else:
+            weights = gallery.model.block_weights
+        return np.array([name for name, parts in weights.items() for _ in parts])
 
     def votes(self) -> Floats:
         """As (parts, probes, people)."""
@@ -123,9 +136,9 @@ def accuracy(all_trials: list[Trial], weights: Floats) -> str:
     return " / ".join(f"{100 * right[conditions == c].mean():.1f}" for c in ("nm", "bg", "cl"))
 
 
-def report(table: FeatureTable, all_trials: list[Trial], kind: str) -> None:
+def report(all_trials: list[Trial], kind: str) -> None:
     weights, shipped = fit_weights(all_trials, *FITTING[kind]), all_trials[0].weights
-    owners = np.full(len(weights), "strips") if kind == "built-in" else part_owners(table.blocks)
+    owners = all_trials[0].owners
     blocks = list(dict.fromkeys(owners))
     print(kind)
     for block in blocks:
@@ -145,7 +158,7 @@ def main() -> None:
     for kind in sys.argv[2:] or FITTING:
         # A trained model is tested on each third of the people in turn.
         groups = [thirds == n for n in range(3)] if kind == "with-model" else [thirds >= 0]
-        report(table, [trial for tested in groups for trial in trials(table, tested, kind)], kind)
+        report([trial for tested in groups for trial in trials(table, tested, kind)], kind)
 
 
 if __name__ == "__main__":

@@ -53,10 +53,9 @@ class PartWeights(NamedTuple):
 
     alone: Sequence[float]  # from a gallery alone
     with_model: Sequence[float]
-    with_network: Sequence[float]
 
 
-_ONE_SMALL_PART = PartWeights([0.4], [0.4], [0.4])
+_ONE_SMALL_PART = PartWeights([0.4], [0.4])
 
 
 def _whole(block: Floats) -> list[Floats]:
@@ -71,7 +70,6 @@ class Block:
     names: Callable[[], list[str]] | None = None  # None if `measure` names its values itself
     mirror: Callable[[], Ints] | None = None  # the order of columns that gives the mirror image
     cut: Callable[[Floats], list[Floats]] = _whole
-    cut_beside_network: Callable[[Floats], list[Floats]] | None = None  # finer, and costlier
     weights: PartWeights = _ONE_SMALL_PART
     is_image: bool = False  # its columns are the pixels of a 64x64 picture
     from_network: bool = False
@@ -116,10 +114,6 @@ def _cut_strips(block: Floats) -> list[Floats]:
     return [block[:, top * band : bottom * band] for top, bottom in _STRIP_BANDS]
 
 
-def _cut_edges_and_pairs(block: Floats) -> list[Floats]:
-    return [part for kind in strips.edges_and_pairs(block) for part in _cut_strips(kind)]
-
-
 def _cut_learned(block: Floats) -> list[Floats]:
     bands_then_mirrored = np.split(block, 2 * strips.BANDS, axis=1)
     return bands_then_mirrored[: strips.BANDS]
@@ -128,7 +122,7 @@ def _cut_learned(block: Floats) -> list[Floats]:
 BLOCKS = {
     "angles": Block(
         lambda one: angle_features(one.walk, one.pose),
-        weights=PartWeights([0.7], [0.7], [0.7]),
+        weights=PartWeights([0.7], [0.7]),
         uses_skeleton=True,
         paintable=True,
     ),
@@ -139,14 +133,14 @@ BLOCKS = {
     "size": Block(lambda one: size_features(one.walk)),
     "body": Block(
         lambda one: body_features(one.walk, one.pose),
-        weights=PartWeights([0.5], [0.6], [0.6]),
+        weights=PartWeights([0.5], [0.6]),
         uses_skeleton=True,
         paintable=True,
     ),
     "symmetry": Block(
         lambda one: symmetry_signature(one.walk.frames[one.cycles]),
         _pixel_names,
-        weights=PartWeights([0.7], [0.6], [0.6]),
+        weights=PartWeights([0.7], [0.6]),
         is_image=True,
         paintable=True,
     ),
@@ -162,8 +156,7 @@ BLOCKS = {
         strips.strip_names,
         strips.strip_mirror,
         _cut_strips,
-        _cut_edges_and_pairs,
-        PartWeights(_STRIPS_ALONE, _STRIPS_WITH_MODEL, [w / 2 for w in _STRIPS_WITH_MODEL] * 2),
+        PartWeights(_STRIPS_ALONE, _STRIPS_WITH_MODEL),
         describes_outline=True,
     ),
     "learned": Block(
@@ -171,7 +164,7 @@ BLOCKS = {
         learned.learned_names,
         learned.learned_mirror,
         _cut_learned,
-        weights=PartWeights([], [], [0.5] * strips.BANDS),  # 30% of the vote
+        weights=PartWeights([], [0.5] * strips.BANDS),  # 30% of the vote
         from_network=True,
     ),
 }

@@ -7,8 +7,8 @@ import numpy as np
 from gaitid.arrays import Floats, Ints, Names
 from gaitid.choices import SELECTIONS
 from gaitid.classifiers.fused.adaptation import Adaptation
-from gaitid.classifiers.fused.body_parts import cut_parts
 from gaitid.classifiers.fused.coarse_parts import BLOCK
+from gaitid.classifiers.fused.trained_parts import cut_for_model
 from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.classifiers.preparation import Preparation
 from gaitid.datasets.walk import Walk
@@ -68,7 +68,7 @@ def fit_model(
     if not method.by_parts:
         return model
     with using_cores(settings.jobs):
-        parts = cut_parts(model.preparation.apply(blocks))
+        parts = cut_for_model(model.preparation.apply(blocks))
         model.pairs = ViewPairs.fit(
             parts,
             people,

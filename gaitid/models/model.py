@@ -12,7 +12,7 @@ from gaitid.arrays import Ints
 from gaitid.classifiers.fused.adaptation import Adaptation
 from gaitid.classifiers.fused.canonical_views import CanonicalViews
 from gaitid.classifiers.fused.quantized import Quantized
-from gaitid.classifiers.fused.trained_similarity import TrainedParts
+from gaitid.classifiers.fused.trained_parts import STRIP_CUT, TrainedParts
 from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.classifiers.preparation import Preparation
 from gaitid.errors import GaitError
@@ -26,7 +26,7 @@ from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable
 from gaitid.storage import write_whole
 
-FORMAT = 3  # format 2 has no `adaptation` and no `Quantized`, and format 1 no `network`
+FORMAT = 3  # format 2 has no `adaptation`, `strip_cut` or `Quantized`, and format 1 no `network`
 _PARTS = (Preparation, ViewPairs, Network, Adaptation, Quantized)
 _WRITER = "gaitid train"
 
@@ -56,6 +56,7 @@ class Model:
     pairs: ViewPairs | None
     network: Network | None = None
     adaptation: Adaptation | None = None  # None if it does not build on the built-in model
+    strip_cut: str = STRIP_CUT
 
     def __repr__(self) -> str:
         return f"<Model: {self.settings['method']}, trained on {len(self.subjects)} people>"
@@ -71,7 +72,7 @@ class Model:
         if not self.pairs:
             return None
         shares = self.adaptation.view_shares if self.adaptation else None
-        return TrainedParts(self.blocks, self.preparation, self.pairs, shares)
+        return TrainedParts(self.blocks, self.preparation, self.pairs, self.strip_cut, shares)
 
     def used(self, blocks: Blocks) -> Blocks:
         """The blocks that this model was trained on, in its order."""
@@ -123,12 +124,7 @@ class Model:
                 )
             if any(np.isnan(array).any() for array in arrays.values()):
                 raise ValueError
-            header["model"].pop("stranger_scores", None)  # formats 1 and 2 held thresholds
-            return restore(
-                header["model"],
-                arrays,
-                (cls, *_PARTS),
-            )
+            return restore(_migrated(header["model"]), arrays, (cls, *_PARTS))
         except (*DAMAGED, TypeError):
             raise GaitError(
                 f"{name} is damaged or is not a gaitid model; make one with gaitid train"
@@ -140,6 +136,12 @@ class Model:
         if not Path(path).is_file():
             raise GaitError(f"there is no model at {path}; make one with gaitid train")
         return cls.from_bytes(Path(path).read_bytes(), path)
+
+
+def _migrated(fields: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 held thresholds, and had no coarse parts."""
+    fields.pop("stranger_scores", None)
+    return {"strip_cut": "edges and pairs" if fields.get("network") else "fine"} | fields
 
 
 def is_model_file(path: Path) -> bool:

@@ -16,7 +16,8 @@ from gaitid.classifiers.fused.gallery_projection import GalleryProjection, White
 from gaitid.classifiers.fused.gallery_similarity import GallerySimilarity
 from gaitid.classifiers.fused.part_scorer import PartScorer
 from gaitid.classifiers.fused.quantized import Quantized
-from gaitid.classifiers.fused.trained_similarity import COMPONENTS, TrainedParts, TrainedSimilarity
+from gaitid.classifiers.fused.trained_parts import COMPONENTS, TrainedParts
+from gaitid.classifiers.fused.trained_similarity import TrainedSimilarity
 from gaitid.classifiers.fused.view_pair_templates import ViewPairTemplates
 from gaitid.classifiers.preparation import Preparation
 from gaitid.classifiers.scorer import Scorer

@@ -17,7 +17,7 @@ from gaitid.classifiers.fused.gallery_projection import (
     group_similar,
 )
 from gaitid.classifiers.fused.view_pair_templates import ViewPairTemplates
-from gaitid.classifiers.fused.view_pairs import ViewPairs
+from gaitid.classifiers.fused.view_pairs import ViewPairs, shared_projections
 from gaitid.classifiers.knn import lmnn_loss
 from gaitid.classifiers.registry import CLASSIFIERS, FittedClassifier, require_capacity
 
@@ -213,3 +213,12 @@ def test_an_updated_contrast_is_the_inverse_for_its_new_people():
     updated = Contrast.fit(vectors[:9] @ vectors[:9].T).updated(kept, vectors[9:] @ now.T)
     expected = np.linalg.inv(now @ now.T + updated.ridge * np.eye(len(now)))
     assert np.allclose(updated.inverse, expected, atol=1e-5)
+
+
+def test_projections_that_differ_only_by_a_turn_share_one():
+    rng = np.random.default_rng(0)
+    one = rng.normal(size=(20, 6))
+    projections = np.array([one @ np.linalg.qr(rng.normal(size=(6, 6)))[0] for _ in range(10)])
+    shared, mixes = shared_projections(projections, 1)
+    restored = np.tensordot(mixes, shared, 1)
+    assert np.allclose(restored @ restored.mT, one @ one.T)

@@ -111,7 +111,7 @@ def test_the_estimator_takes_none_and_refuses_a_path():
 
 def test_a_stored_model_of_format_3_opens_and_recognises(table):
     model = Model.load(Path(__file__).parents[1] / "formats" / "model-3.npz")
-    assert model.adaptation.changes
+    assert model.adaptation.changes and model.pairs.mixes
     assert share_right(enrolled(table, "090", model=model), *probes(table, "090")) == 1
 
 

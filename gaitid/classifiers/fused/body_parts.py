@@ -4,22 +4,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gaitid.arrays import Floats, Names
-from gaitid.features.blocks import BLOCKS, Blocks, needs_network, take
+from gaitid.arrays import Floats
+from gaitid.features.blocks import BLOCKS, Blocks
 
 PEOPLE_TO_SCALE = 10  # in a smaller gallery, angles and lengths have no known spread
 
 
-def _cut(name: str, blocks: Blocks) -> list[Floats]:
-    block = BLOCKS[name]
-    if block.cut_beside_network and needs_network(blocks):
-        return block.cut_beside_network(blocks[name])
-    return block.cut(blocks[name])
-
-
 def cut_parts(blocks: Blocks) -> list[Floats]:
     """An array of (walks, features) for each part, block after block."""
-    return [part for name in blocks for part in _cut(name, blocks)]
+    return [part for name, block in blocks.items() for part in BLOCKS[name].cut(block)]
 
 
 def with_mirror_images(blocks: Blocks) -> Blocks:
@@ -35,15 +28,7 @@ def with_mirror_images(blocks: Blocks) -> Blocks:
     return both
 
 
-def part_owners(blocks: Blocks) -> Names:
-    """The block that each part is cut from."""
-    first = take(blocks, slice(1))
-    return np.array([name for name in first for _ in _cut(name, first)])
-
-
-def part_weights(blocks: Iterable[str], trained: bool) -> Floats:
-    """Each part's share of the vote: with a `trained` model, or from a gallery alone."""
-    names = list(blocks)
-    kind = "with_network" if needs_network(names) else "with_model" if trained else "alone"
-    weights = np.concatenate([getattr(BLOCKS[n].weights, kind) for n in names], dtype=np.float32)
+def part_weights(blocks: Iterable[str]) -> Floats:
+    """Each part's share of a gallery's own vote."""
+    weights = np.concatenate([BLOCKS[name].weights.alone for name in blocks], dtype=np.float32)
     return weights / weights.sum()

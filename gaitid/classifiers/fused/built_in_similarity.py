@@ -58,7 +58,7 @@ class OwnVote:
 
     def votes(self, plain: Floats, mirrored: Floats, blocks: Blocks) -> Floats:
         """As (probes, people). The strips vote as they are or mirrored, whichever agrees more."""
-        weights = part_weights([BLOCK, *self.other_blocks], trained=False)
+        weights = part_weights([BLOCK, *self.other_blocks])
         by_band, of_others = np.split(weights, [len(BLOCKS[BLOCK].weights.alone)])
         of_strips = np.tile(by_band / 2, 2)  # the model takes each band's edges and pairs apart
         strips = GalleryProjection(self.projection.parts[: len(of_strips)])

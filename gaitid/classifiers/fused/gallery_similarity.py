@@ -35,7 +35,7 @@ class GallerySimilarity:
         preparation = Preparation.fit(method, blocks, people)
         groups = group_similar(blocks[outline], people) if outline else people
         projection = GalleryProjection.fit(cut_parts(preparation.apply(blocks)), people, groups)
-        return cls(list(blocks), preparation, projection, part_weights(blocks, trained=False))
+        return cls(list(blocks), preparation, projection, part_weights(blocks))
 
     def _prepared(self, blocks: Blocks) -> Blocks:
         return self.preparation.apply({name: blocks[name] for name in self.blocks})

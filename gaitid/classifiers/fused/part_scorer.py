@@ -17,7 +17,8 @@ from gaitid.classifiers.fused.built_in_similarity import DESCRIBED, BuiltInSimil
 from gaitid.classifiers.fused.canonical_views import CanonicalViews
 from gaitid.classifiers.fused.gallery_similarity import GallerySimilarity
 from gaitid.classifiers.fused.owners import best_per_person
-from gaitid.classifiers.fused.trained_similarity import TrainedParts, TrainedSimilarity
+from gaitid.classifiers.fused.trained_parts import TrainedParts
+from gaitid.classifiers.fused.trained_similarity import TrainedSimilarity
 from gaitid.classifiers.registry import CLASSIFIERS, FittedClassifier
 from gaitid.classifiers.scorer import require_finite
 from gaitid.features.blocks import Blocks

@@ -6,39 +6,13 @@ from typing import Self
 import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints, chunks
-from gaitid.classifiers.fused.body_parts import cut_parts, part_weights, with_mirror_images
 from gaitid.classifiers.fused.contrast import Contrast
 from gaitid.classifiers.fused.owners import best_per_person, updated_owners
+from gaitid.classifiers.fused.trained_parts import TrainedParts
 from gaitid.classifiers.fused.view_pair_templates import ViewPairTemplates
-from gaitid.classifiers.fused.view_pairs import ViewPairs
-from gaitid.classifiers.preparation import Preparation
 from gaitid.features.blocks import Blocks
 
-# Walks that are used more than once may bring `TrainedParts.components`' result, by this name.
-COMPONENTS = "components"
 _MIRROR_MARGIN = 0.15  # in cosine
-
-
-@dataclass
-class TrainedParts:
-    """What a user's model brings to matching by parts."""
-
-    blocks: list[str]
-    preparation: Preparation
-    pairs: ViewPairs
-    # For each view of the built-in model, the share of the score that is this model's.
-    view_shares: Floats | None = None
-
-    def components(self, blocks: Blocks) -> Floats:
-        """Of each walk and its mirror image, as (walks, 2, components). This is the costly step."""
-        if COMPONENTS in blocks:
-            return blocks[COMPONENTS]
-        pieces = []
-        for rows in chunks(np.arange(len(blocks[self.blocks[0]]))):
-            prepared = self.preparation.apply({name: blocks[name][rows] for name in self.blocks})
-            both = self.pairs.components(cut_parts(with_mirror_images(prepared)))
-            pieces.append(np.stack(np.split(both.astype(np.float16), 2), axis=1))
-        return np.concatenate(pieces)
 
 
 @dataclass
@@ -53,7 +27,9 @@ class TrainedSimilarity:
 
     @classmethod
     def fit(cls, model: TrainedParts, blocks: Blocks, people: Ints) -> Self:
-        components, weights = model.components(blocks), part_weights(model.blocks, trained=True)
+        components = model.components(blocks)
+        weights = np.concatenate(list(model.block_weights.values()), dtype=np.float32)
+        weights /= weights.sum()
         fitted = cls(model, *ViewPairTemplates.fit(model.pairs, components[:, 0], people), weights)
         trust = 1.0 if model.view_shares is None else float(model.view_shares.max())
         fitted.contrast = Contrast.fit(fitted._mean_votes(components, people), trust)

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky, orthogonal_procrustes, solve_triangular
 
 from gaitid.arrays import Floats, Ints
 from gaitid.classifiers.fused.discriminants import nearest_mean_weights, principal_axes
@@ -17,7 +17,7 @@ from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.features.information import class_means
 
 _COMPONENTS, _DIMENSIONS, _VIEW_COMPONENTS = 512, 72, 24
-_MOST_KEPT, _KEPT_IN_ALL = 336, 9500  # components that are stored: of one part, and of all
+_KEPT, _SHARED = 352, 18  # what is stored of a part: components, and projections to mix the pairs'
 _SHRINKAGE, _BETWEEN_SHRINKAGE = 0.03, 0.5
 _VIEW_REACH, _FAR_VIEW_WEIGHT = 12.6, 0.03  # degrees, and the least that any view counts
 Matrices = Quantized | Floats  # models of formats 1 and 2 hold float16
@@ -65,8 +65,8 @@ def _fit_pairs(reduced: Floats, people: Ints, views: Ints, closeness: Floats) ->
 
 
 def _fit_part(
-    part: Floats, people: Ints, views: Ints, closeness: Floats, kept: int, seed: int
-) -> tuple[Floats, Quantized]:
+    part: Floats, people: Ints, views: Ints, closeness: Floats, seed: int
+) -> tuple[Floats, Floats]:
     """A body part's axes, and its projection for each pair of views.
 
     The leading principal axes stay, since the view is estimated from them. The others give way to
@@ -76,18 +76,32 @@ def _fit_part(
     axes = principal_axes(centred, _COMPONENTS, seed)
     reduced = centred @ axes
     projections = _fit_pairs(reduced, people, views, closeness)
-    if axes.shape[1] <= kept:
-        return axes, Quantized.of(projections)
+    if axes.shape[1] <= _KEPT:
+        return axes, projections
     first, rest = slice(_VIEW_COMPONENTS), slice(_VIEW_COMPONENTS, None)
     spreads = reduced[:, rest].std(0)[:, None] + 1e-6
     effects = spreads * projections[:, rest]
     stacked = np.hstack(list(effects))
-    mixes = np.linalg.eigh(stacked @ stacked.T)[1][:, _VIEW_COMPONENTS - kept :]
+    mixes = np.linalg.eigh(stacked @ stacked.T)[1][:, _VIEW_COMPONENTS - _KEPT :]
     # In this unit the new components are about as large as the old, and are rounded as finely.
     unit = float(np.median(spreads))
     axes = np.hstack([axes[:, first], axes[:, rest] @ (mixes * unit / spreads)])
     projections = np.concatenate([projections[:, first], mixes.T @ effects / unit], axis=1)
-    return axes, Quantized.of(projections)
+    return axes, projections
+
+
+def shared_projections(projections: Floats, count: int) -> tuple[Floats, Floats]:
+    """A few projections, and for each pair of views the mix of them that comes nearest to its own.
+
+    Turning a projection changes no cosine. Turned alike, those of nearby pairs differ little.
+    """
+    usual = projections[len(projections) // 2]
+    for _ in range(2):
+        projections = np.array([one @ orthogonal_procrustes(one, usual)[0] for one in projections])
+        usual = projections.mean(0)
+    flat = projections.reshape(len(projections), -1)
+    mixes = np.linalg.eigh(flat @ flat.T)[1][:, -count:]
+    return np.tensordot(mixes.T, projections, 1), mixes
 
 
 @dataclass
@@ -96,9 +110,11 @@ class ViewPairs:
 
     axes: list[Matrices]  # (features, components)
     view_means: list[Floats]  # (views, components)
-    projections: list[Matrices]  # (pairs of views, components, dimensions)
+    projections: list[Matrices]  # (shared projections, components, dimensions)
     view_weights: Floats  # a linear estimator of the view; the last row is its bias
     closeness: Floats  # (views, views)
+    # (pairs of views, shared projections). Formats 1 and 2 have none, but a projection per pair.
+    mixes: list[Floats] = field(default_factory=list)
     # Parts with one projection for all views: those of a network, in a model of format 2.
     view_free: list[int] = field(default_factory=list)
 
@@ -119,12 +135,13 @@ class ViewPairs:
         np.fill_diagonal(closeness, 1)
         model = cls([], [], [], np.empty(0), closeness)
         leading = []
-        kept = min(_MOST_KEPT, _KEPT_IN_ALL // len(parts))
         for number, stored in enumerate(parts):
             part = stored.astype(np.float32)
-            axes, projections = _fit_part(part, people, views, closeness, kept, seed)
+            axes, projections = _fit_part(part, people, views, closeness, seed)
             model.axes.append(Quantized.of(axes))
-            model.projections.append(projections)
+            shared, mixes = shared_projections(projections, _SHARED)
+            model.projections.append(Quantized.of(shared))
+            model.mixes.append(mixes)
             reduced = part @ model.axes[-1][:]
             model.view_means.append(class_means(reduced, views))
             leading.append(reduced[:, :_VIEW_COMPONENTS])
@@ -134,7 +151,13 @@ class ViewPairs:
 
     def projection(self, part: int, a: int, b: int) -> Floats:
         pair = 0 if part in self.view_free else max(a, b) * (max(a, b) + 1) // 2 + min(a, b)
+        if self.mixes:
+            return np.tensordot(self.mixes[part][pair], self._shared[part], 1)
         return np.asarray(self.projections[part][pair], np.float32)
+
+    @cached_property
+    def _shared(self) -> list[Floats]:
+        return [projections[:] for projections in self.projections]
 
     @cached_property
     def _axes(self) -> list[Floats]:
