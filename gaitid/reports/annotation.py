@@ -3,15 +3,17 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 
 from gaitid.arrays import Image, Ints
-from gaitid.gallery.answers import Identification
 from gaitid.video.decoding import Clip, Frame
 from gaitid.video.writing import FORMATS as CODECS
 from gaitid.video.writing import write_video
+
+if TYPE_CHECKING:  # `gaitid tracks` needs no gallery, which is slow to import
+    from gaitid.gallery.answers import Identification
 
 __all__ = ["CODECS", "Label", "annotate", "write_labelled"]
 

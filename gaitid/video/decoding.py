@@ -196,7 +196,8 @@ def _pixels(
         field = converter.reformat(frame, format="rgb24").to_ndarray()[::2]
         image = cv2.resize(field, size, interpolation=cv2.INTER_AREA)
     else:
-        # More threads would only take turns with the segmenter's.
-        rgb = converter.reformat(frame, *size, "rgb24", interpolation="AREA", threads=1)
+        # AREA is slow even where nothing shrinks. Threads would take turns with the segmenter's.
+        method = "BILINEAR" if size == (frame.width, frame.height) else "AREA"
+        rgb = converter.reformat(frame, *size, "rgb24", interpolation=method, threads=1)
         image = rgb.to_ndarray()
     return turned(np.ascontiguousarray(image), quarter_turns)

@@ -6,8 +6,9 @@ found late, and someone who steps out from behind another is known to have been 
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import chain, count, pairwise
 
 import numpy as np
 
@@ -20,7 +21,9 @@ SEARCH_SECONDS = 0.24  # between searches for newcomers
 _WIDE_SEARCH_SECONDS = 1.0  # between runs of the detector on the whole picture
 _MEMORY_SECONDS = 1.5  # how far back a newcomer is followed, and how long a miss is remembered
 _PATIENCE_SECONDS = 0.15
+_AHEAD_SECONDS = 0.07  # a frame that follows this soon is outlined beside the one before it
 _BOXES_IN_A_SEARCH, _MISSES_A_PERSON = 4, 4
+_LARGE_BOX = 0.45  # of the smallest follower's height; shadows and reflections are mostly less
 _SAME_PERSON = 0.6  # overlap of two masks
 _STILL, _MOVING = 0.004, 0.03  # shares of a figure's box that changed between searches
 # The network sees a person in much that is none, but then its outline is vague.
@@ -40,6 +43,19 @@ class _Follower:
     pose: Outlining
     speed: tuple[float, float] = (0.0, 0.0)  # of the hips, in pixels a second
     resting: bool = False
+    begun: dict[Frame, Future[Outlining | None]] = field(default_factory=dict, init=False)
+
+    def _expected(self, frame: Frame) -> Square:
+        last, ahead = self.pose.square, np.clip(frame.time - self.pose.figure.time, -0.2, 0.2)
+        return last._replace(x=last.x + self.speed[0] * ahead, y=last.y + self.speed[1] * ahead)
+
+    def begin(self, network: PoseNetwork, frames: list[Frame]) -> None:
+        """Set the network to work on frames that `advance` will soon ask for."""
+        self.begun = {
+            frame: self.begun.get(frame) or network.begin_outline(frame, self._expected(frame))
+            for frame in frames
+            if not self.resting
+        }
 
     def advance(self, network: PoseNetwork, frame: Frame) -> bool:
         """Look for the person in a later or earlier frame, and say if they were found."""
@@ -48,9 +64,8 @@ class _Follower:
             figure = replace(self.pose.figure, frame=frame.number, time=frame.time)
             self.pose = self.pose._replace(figure=figure)
             return True
-        ahead = np.clip(seconds, -0.2, 0.2)
-        expected = last._replace(x=last.x + self.speed[0] * ahead, y=last.y + self.speed[1] * ahead)
-        pose = network.outline(frame, expected)
+        begun = self.begun.get(frame)
+        pose = begun.result() if begun else network.outline(frame, self._expected(frame))
         if pose is None or pose.crispness < _CRISP_TO_KEEP:
             return False
         speed = np.subtract(pose.square[:2], last[:2]) / seconds
@@ -106,10 +121,13 @@ class _Scene:
         self.wide_search_due = 0.0
         self.misses: list[tuple[float, Square]] = []
 
-    def add(self, frame: Frame) -> None:
+    def add(self, frame: Frame, upcoming: Frame | None = None) -> None:
         now = _Moment(frame)
         self.moments.append(now)
         followed, self.followers = self.followers, []
+        soon = [upcoming] if upcoming and upcoming.time - frame.time < _AHEAD_SECONDS else []
+        for follower in followed:
+            follower.begin(self.network, [frame, *soon])
         for follower in followed:
             if follower.advance(self.network, frame):
                 figure = follower.pose.figure
@@ -135,7 +153,7 @@ class _Scene:
         self.misses = [miss for miss in self.misses if miss[0] > time - _MEMORY_SECONDS]
 
         boxes = motion.boxes([*before.figures.values(), *now.figures.values()])
-        for box in [box for box in boxes if self._untried(square_on(box))][:_BOXES_IN_A_SEARCH]:
+        for box in list(filter(self._worth_trying, boxes))[:_BOXES_IN_A_SEARCH]:
             if not self._try(square_on(box), motion):
                 # What moved may be only the legs, or several people.
                 for square in self.network.detect(now.frame.image, square_on(box, 2.5)):
@@ -149,6 +167,12 @@ class _Scene:
                 now.frame.image, square_on(Box(0, 0, columns, rows), 1)
             ):
                 self._try(square, motion)
+
+    def _worth_trying(self, box: Box) -> bool:
+        """A small box waits for recent misses to be forgotten. Tracing back makes up for that."""
+        smallest = min((one.pose.figure.height for one in self.followers), default=0)
+        waits = box.height < _LARGE_BOX * smallest and len(self.misses) >= len(self.followers)
+        return not waits and self._untried(square_on(box))
 
     def _untried(self, square: Square) -> bool:
         tried = [miss for _, miss in self.misses] + [one.pose.square for one in self.followers]
@@ -210,8 +234,9 @@ def people_in(earlier: Frame, later: Frame, network: PoseNetwork) -> list[Outlin
 def follow(frames: Iterable[Frame], network: PoseNetwork) -> Iterator[dict[int, Figure]]:
     """Give each frame's figures, by the number of the follower that found them."""
     scene = _Scene(network)
-    for frame in frames:
-        scene.add(frame)
+    for frame, upcoming in pairwise(chain(frames, [None])):
+        assert frame
+        scene.add(frame, upcoming)
         while scene.moments[0].frame.time < frame.time - _MEMORY_SECONDS:
             yield scene.moments.popleft().figures
     yield from (moment.figures for moment in scene.moments)

@@ -7,7 +7,9 @@ needed only for newcomers.
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from queue import SimpleQueue
 from typing import NamedTuple
 
 import cv2
@@ -16,6 +18,7 @@ import numpy as np
 from gaitid.arrays import Floats, Image
 from gaitid.video.decoding import Frame
 from gaitid.video.figures import Figure, above, cut_out
+from gaitid.video.narrowing import MARGIN, narrowed
 from gaitid.video.weights import DETECTOR, LANDMARKS
 
 _DETECTOR_SIZE, _CROP_SIZE = 224, 256  # pixels
@@ -63,19 +66,28 @@ def _quiet() -> Iterator[None]:
 
 
 class _Model:
-    def __init__(self, content: bytes, threads: int) -> None:
+    """A network, with a copy for each thread. The runtime's own threads gain far less."""
+
+    def __init__(self, content: bytes, copies: int = 1) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        with _quiet():
-            self.runtime = Interpreter(model_content=content, num_threads=threads)
-            self.runtime.allocate_tensors()
-        self.input = self.runtime.get_input_details()[0]["index"]
-        self.outputs = [output["index"] for output in self.runtime.get_output_details()]
+        self.idle: SimpleQueue[Interpreter] = SimpleQueue()
+        for _ in range(copies):
+            with _quiet():
+                runtime = Interpreter(model_content=content, num_threads=1)
+                runtime.allocate_tensors()
+            self.idle.put(runtime)
+        self.input = runtime.get_input_details()[0]["index"]
+        self.outputs = [output["index"] for output in runtime.get_output_details()]
 
     def run(self, pixels: Floats, *wanted: int) -> list[Floats]:
-        self.runtime.set_tensor(self.input, pixels[None])
-        self.runtime.invoke()
-        return [self.runtime.get_tensor(self.outputs[n])[0] for n in wanted]
+        runtime = self.idle.get()
+        try:
+            runtime.set_tensor(self.input, pixels[None])
+            runtime.invoke()
+            return [runtime.get_tensor(self.outputs[n])[0] for n in wanted]
+        finally:
+            self.idle.put(runtime)
 
 
 def _anchors() -> Floats:
@@ -147,13 +159,30 @@ def _heading(world: Floats) -> float:
     return float(np.arctan2(leftward[2], leftward[0]))
 
 
+def _read(
+    frame: Frame, square: Square, points: Floats, presence: Floats, logits: Floats, world: Floats
+) -> Outlining | None:
+    """From the landmark model's outputs."""
+    figure = _outline(frame, logits[..., 0], square) if presence[0] > _MIN_PRESENCE else None
+    if figure is None:
+        return None
+    figure.heading = _heading(world.reshape(-1, 3))
+    places = _in_picture(points.reshape(-1, 5)[:, :2], square, _CROP_SIZE)
+    figure.whole = figure.whole or _only_grazes(figure, places, frame.image)
+    fitted = _square_around(places[_CROP_CENTRE], places[_CROP_RIM])
+    crispness = np.count_nonzero(logits > _SURE) / np.count_nonzero(logits > -_SURE)
+    return Outlining(figure, fitted, float(presence[0]), float(crispness))
+
+
 class PoseNetwork:
-    """Both networks, ready to run. One thread uses it at a time."""
+    """Both networks, ready to run."""
 
     def __init__(self, weights: dict[str, bytes], threads: int = 1) -> None:
-        self._detector = _Model(weights[DETECTOR], threads)
-        self._landmarks = _Model(weights[LANDMARKS], threads)
+        self._detector = _Model(weights[DETECTOR])
+        self._landmarks = _Model(weights[LANDMARKS])
+        self._narrow_landmarks = _Model(narrowed(weights[LANDMARKS]), threads)
         self._anchors = _anchors()
+        self._workers = ThreadPoolExecutor(threads)
 
     def detect(self, image: Image, area: Square) -> list[Square]:
         """The squares of the people in an area, the surest first. Some will be wrong."""
@@ -168,16 +197,20 @@ class PoseNetwork:
                 squares.append(new)
         return squares[:_MAX_DETECTIONS]
 
+    def begin_outline(self, frame: Frame, square: Square) -> Future[Outlining | None]:
+        """`outline` in another thread, for someone who is likely to be in the square's middle."""
+        frame.image  # noqa: B018 - converted here, since a clip's frames share one converter
+        return self._workers.submit(self._outline_middle, frame, square)
+
+    def _outline_middle(self, frame: Frame, square: Square) -> Outlining | None:
+        pixels = crop(frame.image, square, _CROP_SIZE)[:, MARGIN:-MARGIN] * np.float32(1 / 255)
+        points, presence, logits, world = self._narrow_landmarks.run(pixels, 0, 1, 2, -1)
+        if presence[0] <= _MIN_PRESENCE or logits[:, [0, -1]].max() > 0:
+            return self.outline(frame, square)
+        logits = np.pad(logits, ((0, 0), (MARGIN, MARGIN), (0, 0)), constant_values=-_SURE)
+        return _read(frame, square, points, presence, logits, world)
+
     def outline(self, frame: Frame, square: Square) -> Outlining | None:
         """The person in the middle of a square, or None if there is nobody."""
         pixels = crop(frame.image, square, _CROP_SIZE) * np.float32(1 / 255)
-        points, presence, logits, world = self._landmarks.run(pixels, 0, 1, 2, 4)
-        figure = _outline(frame, logits[..., 0], square) if presence[0] > _MIN_PRESENCE else None
-        if figure is None:
-            return None
-        figure.heading = _heading(world.reshape(-1, 3))
-        places = _in_picture(points.reshape(-1, 5)[:, :2], square, _CROP_SIZE)
-        figure.whole = figure.whole or _only_grazes(figure, places, frame.image)
-        fitted = _square_around(places[_CROP_CENTRE], places[_CROP_RIM])
-        crispness = np.count_nonzero(logits > _SURE) / np.count_nonzero(logits > -_SURE)
-        return Outlining(figure, fitted, float(presence[0]), float(crispness))
+        return _read(frame, square, *self._landmarks.run(pixels, 0, 1, 2, -1))

@@ -3,6 +3,7 @@
 Both work on aligned silhouettes, from video or from anywhere else.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import cv2
@@ -15,6 +16,7 @@ _LEGS = np.s_[:, 36:, 8:56]
 _LONGEST_LAG = 160  # frames; a step in slow motion at 240 a second takes about 130
 _FAINT_DIP, _SHALLOW_DIP = 0.05, 0.28
 _STRIDE_FROM_THE_FRONT, _STRIDE_FROM_THE_SIDE = 22, 31  # pixels, up to 36 and from 72 degrees
+_FLOW_SIZE, _GAIN = 64, 1.5
 
 
 class Rhythm(NamedTuple):
@@ -95,21 +97,27 @@ def find_rhythm(frames: Image, expected_step: float = USUAL_STEP) -> Rhythm | No
 
 def _shaded(mask: Image) -> Image:
     """Brightness by distance from the outline, which gives optical flow something to hold."""
-    body = (mask > 127).view(np.uint8)
+    small = cv2.resize(mask, (_FLOW_SIZE, _FLOW_SIZE), interpolation=cv2.INTER_AREA)
+    body = (small > 127).view(np.uint8)
     depth = cv2.distanceTransform(body, cv2.DIST_L2, 3) - cv2.distanceTransform(
         1 - body, cv2.DIST_L2, 3
     )
-    return (128 + 900 / len(mask) * depth.clip(-len(mask), len(mask))).clip(0, 255).astype(np.uint8)
+    return (128 + 14 * depth.clip(-_FLOW_SIZE, _FLOW_SIZE)).clip(0, 255).astype(np.uint8)
 
 
-def _moved(mask: Image, flow: Floats, share: float) -> Floats:
-    places = np.indices(mask.shape, np.float32)[::-1].transpose(1, 2, 0)
-    source = places - share * flow
+@cache
+def _places(size: int) -> Floats:
+    """Each pixel's x and y."""
+    return np.dstack(np.meshgrid(*[np.arange(size, dtype=np.float32)] * 2))
+
+
+def _moved(mask: Image, flow: Floats) -> Image:
+    back = flow
     for _ in range(2):  # the flow is known where a pixel starts, not where it lands
-        source = places - share * cv2.remap(
-            flow, source, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-        )
-    return cv2.remap(mask, source, None, cv2.INTER_LINEAR).astype(np.float32)
+        source = _places(_FLOW_SIZE) - back
+        back = cv2.remap(flow, source, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    back = cv2.resize(back * (len(mask) / _FLOW_SIZE), mask.shape)
+    return cv2.remap(mask, _places(len(mask)) - back, None, cv2.INTER_LINEAR)
 
 
 def in_between(first: Image, second: Image, share: float) -> Image:
@@ -119,9 +127,10 @@ def in_between(first: Image, second: Image, share: float) -> Image:
     would show four legs.
     """
     matcher: Any = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    matcher.setFinestScale(int(np.log2(len(first) // 64)))
+    matcher.setFinestScale(0)
     matcher.setVariationalRefinementIterations(0)
     a, b, share = _shaded(first), _shaded(second), float(share)
-    mixed = (1 - share) * _moved(first, matcher.calc(a, b, None), share)
-    mixed += share * _moved(second, matcher.calc(b, a, None), 1 - share)
-    return (127 + 1.5 * (mixed - 127)).clip(0, 255).astype(np.uint8)
+    forward = _moved(first, share * matcher.calc(a, b, None))
+    backward = _moved(second, (1 - share) * matcher.calc(b, a, None))
+    # The blend's contrast is raised about mid-grey, which keeps the outline sharp.
+    return cv2.addWeighted(forward, _GAIN * (1 - share), backward, _GAIN * share, 127 * (1 - _GAIN))
