@@ -49,23 +49,23 @@ class _Follower:
         last, ahead = self.pose.square, np.clip(frame.time - self.pose.figure.time, -0.2, 0.2)
         return last._replace(x=last.x + self.speed[0] * ahead, y=last.y + self.speed[1] * ahead)
 
-    def begin(self, network: PoseNetwork, frames: list[Frame]) -> None:
-        """Set the network to work on frames that `advance` will soon ask for."""
+    def begin(self, network: PoseNetwork, first: Frame, second: Frame | None) -> None:
+        """Set the network to work on the frames that `advance` will ask for next."""
+        soon = [second] if second and abs(second.time - first.time) < _AHEAD_SECONDS else []
         self.begun = {
             frame: self.begun.get(frame) or network.begin_outline(frame, self._expected(frame))
-            for frame in frames
+            for frame in (first, *soon)
             if not self.resting
         }
 
-    def advance(self, network: PoseNetwork, frame: Frame) -> bool:
+    def advance(self, frame: Frame) -> bool:
         """Look for the person in a later or earlier frame, and say if they were found."""
         last, seconds = self.pose.square, frame.time - self.pose.figure.time
         if self.resting:
             figure = replace(self.pose.figure, frame=frame.number, time=frame.time)
             self.pose = self.pose._replace(figure=figure)
             return True
-        begun = self.begun.get(frame)
-        pose = begun.result() if begun else network.outline(frame, self._expected(frame))
+        pose = self.begun[frame].result()
         if pose is None or pose.crispness < _CRISP_TO_KEEP:
             return False
         speed = np.subtract(pose.square[:2], last[:2]) / seconds
@@ -105,6 +105,13 @@ def _unmistakable(pose: Outlining) -> bool:
     )
 
 
+def _with_next[Item](items: Iterable[Item]) -> Iterator[tuple[Item, Item | None]]:
+    """Each item with the one after it, or None for the last."""
+    for item, following in pairwise(chain(items, [None])):
+        assert item is not None
+        yield item, following
+
+
 def _alike(a: Square, b: Square) -> bool:
     return max(abs(a.x - b.x), abs(a.y - b.y), abs(a.side - b.side) / 2) < 0.12 * a.side
 
@@ -125,11 +132,10 @@ class _Scene:
         now = _Moment(frame)
         self.moments.append(now)
         followed, self.followers = self.followers, []
-        soon = [upcoming] if upcoming and upcoming.time - frame.time < _AHEAD_SECONDS else []
         for follower in followed:
-            follower.begin(self.network, [frame, *soon])
+            follower.begin(self.network, frame, upcoming)
         for follower in followed:
-            if follower.advance(self.network, frame):
+            if follower.advance(frame):
                 figure = follower.pose.figure
                 # Two followers that end up on one person both show it, so that both are cut here.
                 if not _is_among(figure, now.figures.values(), 0.8):
@@ -199,8 +205,9 @@ class _Scene:
 
     def _trace_back(self, follower: _Follower) -> None:
         past, traced = replace(follower), [self.moments[-1]]
-        for moment in list(self.moments)[-2::-1]:
-            if not past.advance(self.network, moment.frame):
+        for moment, earlier in _with_next(list(self.moments)[-2::-1]):
+            past.begin(self.network, moment.frame, earlier.frame if earlier else None)
+            if not past.advance(moment.frame):
                 if past.is_lost(moment.frame):
                     return
                 continue
@@ -234,8 +241,7 @@ def people_in(earlier: Frame, later: Frame, network: PoseNetwork) -> list[Outlin
 def follow(frames: Iterable[Frame], network: PoseNetwork) -> Iterator[dict[int, Figure]]:
     """Give each frame's figures, by the number of the follower that found them."""
     scene = _Scene(network)
-    for frame, upcoming in pairwise(chain(frames, [None])):
-        assert frame
+    for frame, upcoming in _with_next(frames):
         scene.add(frame, upcoming)
         while scene.moments[0].frame.time < frame.time - _MEMORY_SECONDS:
             yield scene.moments.popleft().figures

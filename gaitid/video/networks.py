@@ -66,15 +66,15 @@ def _quiet() -> Iterator[None]:
 
 
 class _Model:
-    """A network, with a copy for each thread. The runtime's own threads gain far less."""
+    """A network. Copies that run side by side use the cores better than threads within one do."""
 
-    def __init__(self, content: bytes, copies: int = 1) -> None:
+    def __init__(self, content: bytes, threads: int = 1, copies: int = 1) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
         self.idle: SimpleQueue[Interpreter] = SimpleQueue()
         for _ in range(copies):
             with _quiet():
-                runtime = Interpreter(model_content=content, num_threads=1)
+                runtime = Interpreter(model_content=content, num_threads=threads)
                 runtime.allocate_tensors()
             self.idle.put(runtime)
         self.input = runtime.get_input_details()[0]["index"]
@@ -178,9 +178,9 @@ class PoseNetwork:
     """Both networks, ready to run."""
 
     def __init__(self, weights: dict[str, bytes], threads: int = 1) -> None:
-        self._detector = _Model(weights[DETECTOR])
-        self._landmarks = _Model(weights[LANDMARKS])
-        self._narrow_landmarks = _Model(narrowed(weights[LANDMARKS]), threads)
+        self._detector = _Model(weights[DETECTOR], threads)
+        self._landmarks = _Model(weights[LANDMARKS], threads)
+        self._narrow_landmarks = _Model(narrowed(weights[LANDMARKS]), copies=threads)
         self._anchors = _anchors()
         self._workers = ThreadPoolExecutor(threads)
 
@@ -205,7 +205,7 @@ class PoseNetwork:
     def _outline_middle(self, frame: Frame, square: Square) -> Outlining | None:
         pixels = crop(frame.image, square, _CROP_SIZE)[:, MARGIN:-MARGIN] * np.float32(1 / 255)
         points, presence, logits, world = self._narrow_landmarks.run(pixels, 0, 1, 2, -1)
-        if presence[0] <= _MIN_PRESENCE or logits[:, [0, -1]].max() > 0:
+        if presence[0] > _MIN_PRESENCE and logits[:, [0, -1]].max() > 0:  # cut off at a side
             return self.outline(frame, square)
         logits = np.pad(logits, ((0, 0), (MARGIN, MARGIN), (0, 0)), constant_values=-_SURE)
         return _read(frame, square, points, presence, logits, world)

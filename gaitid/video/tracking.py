@@ -30,6 +30,7 @@ _LEAP = 0.5  # from one frame to the next
 _JERK = 0.12  # off the usual step, at either end of a run
 _ON_PATH, _NEARBY = 0.35, 2.5
 _WIDEST_HEAD = 0.21
+_BULGE = 0.22  # wider than the figures on both sides of it; a full stride gains about 0.1
 
 
 @dataclass(eq=False)
@@ -147,6 +148,12 @@ def merged(figures: list[Figure]) -> Bools:
     return widths > np.clip(1.45 * usual, _WIDEST_HEAD, 1.5 * _WIDEST_HEAD)
 
 
+def _bulging(run: list[Figure]) -> Bools:
+    """Mark the outlines that take in, for one frame, someone who is about to pass."""
+    widths = np.pad([figure.width / figure.height for figure in run], 1, mode="edge")
+    return widths[1:-1] > np.maximum(widths[:-2], widths[2:]) + _BULGE
+
+
 def _steps(values: Floats) -> Floats:
     """At each place, how far the median of the next few rows lies from that of the last few."""
     usual = np.median(sliding_window_view(values, _COMPARED, axis=0), axis=-1)
@@ -202,6 +209,7 @@ def find_tracks(frames: Iterable[dict[int, Figure]]) -> Iterator[list[Figure]]:
         if doubtful.mean() > MAX_MERGED:
             yield run  # whole, so that it is refused with its reason
             continue
+        doubtful |= _bulging(run)
         lasting = np.flatnonzero(doubtful[:-2] & doubtful[1:-1] & doubtful[2:])
         cuts = sorted({0, len(run), *_changes(run), *(lasting + 1).tolist()})
         for start, end in pairwise(cuts):

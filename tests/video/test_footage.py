@@ -10,8 +10,12 @@ from helpers import json_lines, save_video
 
 from gaitid.preprocessing.cleanup import clean_masks
 from gaitid.video.decoding import Clip
+from gaitid.video.figures import overlap
+from gaitid.video.following import people_in
+from gaitid.video.networks import PoseNetwork
 from gaitid.video.passes import read_passes
 from gaitid.video.rhythm import Rhythm, find_rhythm
+from gaitid.video.weights import load_weights
 
 
 def images_of(path, start, end):
@@ -55,6 +59,19 @@ def test_a_spoiled_clip_gives_the_same_shape(one_pass, tmp_path, change, every):
     images = [change(image, n) for n, image in enumerate(images[::every])]
     shape = mean_shape(save(tmp_path / "a.mp4", images, 25 / every))
     assert np.minimum(shape, usual).sum() / np.maximum(shape, usual).sum() > 0.88
+
+
+@pytest.mark.parametrize("aside", [0, 0.15])
+def test_the_narrowed_network_outlines_as_the_whole_one_does(real, aside):
+    frames = list(islice(Clip(real("footage") / "kth/d1/p01/p01_d1.mp4").frames(), 30, 37))
+    network = PoseNetwork(load_weights())
+    (found,) = people_in(frames[0], frames[-1], network)
+    square = found.square._replace(x=found.square.x + aside * found.square.side)
+    whole, narrow = network.outline(frames[-1], square), network.begin_outline(frames[-1], square)
+    figure = narrow.result().figure
+    assert overlap(figure, whole.figure) > 0.95
+    assert figure.mask.sum() == pytest.approx(whole.figure.mask.sum(), rel=0.05)
+    assert narrow.result().square == pytest.approx(whole.square, abs=4)
 
 
 def test_shadows_on_a_wall_are_not_other_people(real, tmp_path, gaitid):

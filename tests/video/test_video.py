@@ -8,7 +8,9 @@ from helpers import frames_of, json_lines
 from gaitid import Gallery, clean_walk, extract, synthetic_walk
 from gaitid.preprocessing.cleanup import clean_masks
 from gaitid.video.background import _median
+from gaitid.video.figures import Figure
 from gaitid.video.passes import read_passes
+from gaitid.video.tracking import find_tracks
 
 RNG = np.random.default_rng(0)
 SCENE = cv2.resize(
@@ -252,3 +254,17 @@ def test_memory_does_not_grow_with_the_clip(tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.1 * peaks[0]
+
+
+def test_an_outline_that_takes_in_a_passing_leg_is_left_out():
+    figures = []
+    for n, frame in enumerate(frames_of(1)):
+        frame = np.pad(frame, ((0, 0), (0, 100)))
+        left, top, width, height = cv2.boundingRect(frame)
+        if n == 20:
+            width += height // 2
+            frame[top + height - 8 : top + height, left : left + width] = 255
+        mask = frame[top : top + height, left : left + width]
+        figures.append(Figure(n, n / 25, left, top, mask, np.zeros((4, 3)), 100.0, True))
+    (track,) = find_tracks({0: figure} for figure in figures)
+    assert set(figures) - set(track) == {figures[20]}
