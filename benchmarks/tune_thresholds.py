@@ -10,6 +10,7 @@ import sys
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from gaitid import Settings, clean_walk, read_walks, train
 from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.features.blocks import take
 from gaitid.features.strips import strip_features
-from gaitid.gallery.all_round import all_round_likeness, all_round_rows, is_all_round
+from gaitid.gallery.all_round import all_round_likeness, all_round_rows, turns
 from gaitid.gallery.decision import TAILS, Pooling, Tails, score_of, threshold
 from gaitid.gallery.evidence import TUNING, Comparison, Tuning, closeness, standing_out
 from gaitid.gallery.judge import Assessment, Judge
@@ -102,7 +103,10 @@ def record(pool: Pool, trial: Trial, model: tuple) -> Record:
     first, probes = similarities.argmax(1), embed_probes(blocks)
     pieces, walks = [], []
     for cohort in judge.cohorts:
-        pairs, chosen = cohort.compare(probes, trained), first[:, None] == cohort.owners
+        pairs, chosen = (
+            cohort.compare(probes, similarities, trained),
+            first[:, None] == cohort.owners,
+        )
         shapes = [pairs.cosines.shape] * 2 + [chosen.shape] * (len(pairs) - 2)
         pieces.append([np.broadcast_to(*both)[chosen] for both in zip(pairs, shapes, strict=True)])
         walks.append(np.nonzero(chosen)[0])
@@ -205,7 +209,7 @@ def short_smooth_stretches(data: Path) -> tuple[Floats, Names, Bools]:
 
 
 def all_round_unit(strips: Floats, people: Names, to_enroll: Bools) -> float:
-    """The least that keeps to `ALL_ROUND_RATE` in galleries of each size."""
+    """The least that keeps to `ALL_ROUND_RATE` in galleries of each size, also for a short turn."""
     rng, units, blocks = np.random.default_rng(0), defaultdict(list), {"strips": strips}
     blocks = with_descriptions(blocks)
     vectors, views = embed_probes(blocks)
@@ -213,16 +217,19 @@ def all_round_unit(strips: Floats, people: Names, to_enroll: Bools) -> float:
     def some(rows: Bools) -> Ints:
         return rng.permutation(np.flatnonzero(rows))[: rng.integers(4, 21)]
 
-    for size in (1, 3, 6) * 40:
+    for size, reach in list(product((1, 3, 6), (2, 10))) * 60:
+        in_reach = np.abs(views - rng.integers(11)) <= reach
         enrolled, strangers = np.split(rng.permutation(np.unique(people))[: size + 20], [size])
         rows = np.concatenate([some((people == name) & to_enroll) for name in enrolled])
         owners = np.unique(people[rows], return_inverse=True)[1]
         templates = Templates.fit(take(blocks, rows), owners)
         known = all_round_rows(templates)
-        for seen in (some((people == name) & ~to_enroll) for name in strangers):
-            if known and is_all_round(views[seen]):
+        for seen in (some((people == name) & ~to_enroll & in_reach) for name in strangers):
+            if known and turns(views[seen]):
                 likeness = partial(all_round_likeness, templates, known, vectors[seen], views[seen])
-                units[size].append(max(map(likeness, known)) / (size / 0.01) ** (1 / TAILS.power))
+                units[size].append(
+                    max(map(likeness, known)) / (size / 0.01) ** (1 / TAILS.power)
+                )
     return max(float(np.quantile(values, 1 - ALL_ROUND_RATE)) for values in units.values())
 
 
@@ -233,7 +240,7 @@ def main() -> None:
         print(fitted._make(float(f"{value:.3g}") for value in fitted))
     print("With the shipped values of those:")
     print(fit_pooling(pool))
-    print(f"ALL_ROUND_UNIT = {all_round_unit(*short_smooth_stretches(data)):.2f}")
+    print(f"ALL_ROUND_UNIT = {all_round_unit(*short_smooth_stretches(data)):.3f}")
 
 
 if __name__ == "__main__":

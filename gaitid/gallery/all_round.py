@@ -12,11 +12,12 @@ import numpy as np
 from gaitid.arrays import Floats, Ints, rows_of
 from gaitid.classifiers.fused.canonical_gallery import by_view
 from gaitid.classifiers.fused.canonical_views import Embeddings
-from gaitid.gallery.evidence import TUNING
-from gaitid.gallery.mean_walks import Templates
+from gaitid.gallery.mean_walks import Templates, filming_of
 from gaitid.models.built_in import built_in_model
 
-_LEAST_VIEWS = 3  # that are not alike
+# Views that are not alike. A short clip of someone who turns may show only two.
+_LEAST_VIEWS, _LEAST_PROBE_VIEWS = 3, 2
+_LEAST_PROBE_WALKS = 4
 _MOST_PEERS, _MOST_WALKS = 24, 40  # more would hardly move a mean, and memory grows as the square
 _NEAR_VIEW_POWER = 2  # two walks count by how well their views agree, to this power
 _FAR_VIEW_GAIN = 2 / 3  # the power of `pair_scales` that makes up for their agreeing less
@@ -24,17 +25,24 @@ _FAR_VIEW_GAIN = 2 / 3  # the power of `pair_scales` that makes up for their agr
 # and of long walks then reach the same cosine.
 _OWN_PRODUCT = 0.2
 _LEAST_SQUARE, _HIGHEST_COSINE = 0.06, 0.99
+_USUAL_MISMATCH = 5.5  # in squared errors of the filming's traits
 _CAMERA_CAUTION = 1.2  # the likeness is divided by 1 + this times `_camera_left`
 
 
-def is_all_round(views: Ints) -> bool:
+def _is_all_round(views: Ints) -> bool:
     return len(views) >= _LEAST_VIEWS and len(by_view(views)) >= _LEAST_VIEWS
+
+
+def turns(views: Ints) -> bool:
+    """Do a probe's walks show enough views to be matched by their mean?"""
+    several = len(views) >= _LEAST_PROBE_WALKS and len(by_view(views)) >= _LEAST_PROBE_VIEWS
+    return several or _is_all_round(views)
 
 
 def all_round_rows(templates: Templates) -> dict[int, Ints]:
     """The templates of each person who is enrolled from all round."""
     by_person = enumerate(rows_of(templates.owners))
-    return {person: rows for person, rows in by_person if is_all_round(templates.views[rows])}
+    return {person: rows for person, rows in by_person if _is_all_round(templates.views[rows])}
 
 
 def _thinned(walks: Floats) -> Floats:
@@ -61,11 +69,9 @@ def _camera_left(templates: Templates, sets: list[Ints]) -> float:
     """
     if len(sets) == 1:
         return 1.0
-    model = built_in_model()
-    means = [(templates.vectors[s] - model.view_means[templates.views[s]]).mean(0) for s in sets]
-    own, *peers = np.tensordot(means, model.filming_weights, 2)
+    own, *peers = (filming_of(templates.vectors[s], templates.views[s]).mean(1) for s in sets)
     mismatch = np.square(own - np.mean(peers, 0)).sum() * len(peers) / len(sets)
-    return float(np.clip(mismatch / TUNING.usual_mismatch - 1, 1 / len(sets), 1))
+    return float(np.clip(mismatch / _USUAL_MISMATCH - 1, 1 / len(sets), 1))
 
 
 def all_round_likeness(

@@ -19,13 +19,16 @@ from gaitid.classifiers.fused.owners import sum_per_person
 from gaitid.classifiers.fused.part_scorer import TrainedOpinion
 from gaitid.features.information import class_means
 from gaitid.gallery.evidence import USUAL_NOISE, Comparison, Tuning, closeness
-from gaitid.gallery.mean_walks import Probes, Templates, embed_probes, squared_lengths
+from gaitid.gallery.mean_walks import Probes, Templates, embed_probes, filming_of, squared_lengths
 from gaitid.models.built_in import built_in_model
 
 _LEAST_TO_PART = 3  # people who are enrolled in both directions
 _TRIAL_AXES = 8  # among which the widest is sought
 _TRAINED_SCALE = 0.55  # brings a trained model's votes to the spread of the built-in one's
-_ANY_CLOTHES = Tuning(front_reach=0.17, side_reach=0.2)  # so wide that a coat stays close
+# So wide that a coat stays close, and nearer to a distance, since there are no peers.
+_ANY_CLOTHES = Tuning(
+    front_reach=0.17, side_reach=0.2, length_power=0.75, great_oddness_power=0, gap_gain=0
+)
 
 
 def _project(vectors: Floats, view: int, other_view: int) -> Floats:
@@ -84,10 +87,13 @@ class Cohort:
         return np.exp(np.log(self._part_oddness) @ built_in_model().weights)
 
     @cached_property
+    def _filming(self) -> Floats:
+        return filming_of(self.vectors, self.view)
+
+    @cached_property
     def mismatch(self) -> Floats:
         """How unlike its peers each template was filmed and cut out, in squared errors."""
-        filming = np.tensordot(self.vectors, built_in_model().filming_weights, 2).T
-        peers = self._peer_counts
+        filming, peers = self._filming, self._peer_counts
         squares = np.square(filming - self._peer_sums(filming) / peers.clip(1)).sum(0)
         return squares * peers / (peers + 1)  # the peers' mean is uncertain too
 
@@ -107,8 +113,22 @@ class Cohort:
             )
         return np.moveaxis(result, 0, -1)
 
-    def compare(self, probes: Probes, trained: TrainedOpinion | None = None) -> Comparison:
-        """Each probe or its mirror image, whichever agrees more, with each template."""
+    def _best_of_peers(self, similarities: Floats) -> Floats:
+        """From (walks, people) to (walks, templates). It is at least 0."""
+        members = np.pad(similarities[:, np.unique(self.owners)], ((0, 0), (0, 1)))
+        second, first = np.split(np.partition(members, -2)[:, -2:], 2, axis=1)
+        return np.where(similarities[:, self.owners] == first, second, first)
+
+    def compare(
+        self,
+        probes: Probes,
+        similarities: Floats | None = None,
+        trained: TrainedOpinion | None = None,
+    ) -> Comparison:
+        """Each probe or its mirror image, whichever agrees more, with each template.
+
+        `similarities` are the recogniser's, as (walks, people).
+        """
         cosines = self._cosines(probes)
         plain, mirrored = np.split(agreement(cosines) @ built_in_model().weights, 2)
         scores = np.maximum(plain, mirrored)
@@ -118,6 +138,11 @@ class Cohort:
             scores = (scores + trust * votes) / (1 + trust)
         peers = self._peer_counts
         mean = self._peer_sums(scores) / peers.clip(1)
+        filming = filming_of(probes.vectors[: len(scores)], probes.views)
+        margin = runner_up = np.zeros_like(scores)
+        if similarities is not None:
+            runner_up = self._best_of_peers(similarities)
+            margin = similarities[:, self.owners] - runner_up
         return Comparison(
             cosines=np.where((plain >= mirrored)[..., None], *np.split(cosines, 2)),
             part_oddness=self._part_oddness,
@@ -126,8 +151,11 @@ class Cohort:
             lead=scores - mean,
             peers=peers,
             peer_scatter=(self._peer_sums(np.square(scores)) - peers * np.square(mean)).clip(0),
+            margin=margin,
+            runner_up=runner_up,
             oddness=self.oddness,
             mismatch=self.mismatch,
+            filming_gap=np.square(filming[..., None] - self._filming[:, None]).sum(0),
         )
 
 

@@ -16,21 +16,21 @@ from gaitid.arrays import Floats
 class Tails(NamedTuple):
     """The odds against a stranger's reaching x units are x ** power: a log-logistic law."""
 
-    closeness_unit: float = 0.17
-    standing_unit: float = 2.2
-    power: float = 6.83
+    closeness_unit: float = 0.0897
+    standing_unit: float = 2.84
+    power: float = 6.88
 
 
 class Pooling(NamedTuple):
     """How several walks of one person add up, so that a stranger's gain nothing."""
 
     # A mean of many walks has no noise left to keep a stranger away, so its evidence shrinks.
-    mean_walk_discount: float = 0.1
-    correlation: float = 0.85  # of one stranger's evidence in two views
+    mean_walk_discount: float = 0.05
+    correlation: float = 0.7  # of one stranger's evidence in two views
 
 
 # benchmarks/tune_thresholds.py fits these, on CASIA-B people 001-074.
-TAILS, POOLING, ALL_ROUND_UNIT = Tails(), Pooling(), 0.33
+TAILS, POOLING, ALL_ROUND_UNIT = Tails(), Pooling(), 0.326
 # Of a mean walk over its walks. The mean of a crowd is an ordinary walker, whom none of them is.
 _MOST_GAIN = 1.6
 

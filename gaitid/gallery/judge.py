@@ -13,7 +13,7 @@ from gaitid.classifiers.fused.canonical_gallery import by_view
 from gaitid.classifiers.fused.part_scorer import PartScorer, TrainedOpinion
 from gaitid.classifiers.scorer import require_finite
 from gaitid.features.blocks import Blocks
-from gaitid.gallery.all_round import all_round_likeness, all_round_rows, is_all_round
+from gaitid.gallery.all_round import all_round_likeness, all_round_rows, turns
 from gaitid.gallery.cohorts import Cohort, form_cohorts
 from gaitid.gallery.decision import (
     POOLING,
@@ -90,10 +90,14 @@ class Judge:
     def people(self) -> Names:
         return self.scorer.people
 
-    def _evidence(self, probes: Probes, trained: TrainedOpinion | None = None) -> Floats:
+    def _evidence(
+        self, probes: Probes, similarities: Floats, trained: TrainedOpinion | None = None
+    ) -> Floats:
+        # The margin's scale is known only where the built-in model has a part in the scores.
+        known = similarities if self.scorer.built_in else None
         evidence = np.full((len(self.people), 2, len(probes.views)), -np.inf)
         for cohort in self.cohorts:
-            pairs = cohort.compare(probes, trained)
+            pairs = cohort.compare(probes, known, trained)
             by_template = np.stack([closeness(pairs).T, standing_out(pairs).T], axis=1)
             np.maximum.at(evidence, cohort.owners, by_template)
         return require_finite(evidence.T)
@@ -102,7 +106,7 @@ class Judge:
         blocks = with_descriptions(blocks)
         similarities, trained = self.scorer.opinions(blocks)
         probes = embed_probes(blocks)
-        evidence = self._evidence(probes, trained)
+        evidence = self._evidence(probes, similarities, trained)
         return Assessment(similarities, evidence, probes.views, *np.split(probes.vectors, 2))
 
     def pooled_evidence(self, walks: Assessment, pooling: Pooling = POOLING) -> Floats:
@@ -112,7 +116,8 @@ class Judge:
             evidence = walks.evidence[rows[0]]
             if len(rows) > 1:
                 mean = np.array([walks.vectors[rows].mean(0), walks.mirrored[rows].mean(0)])
-                (of_mean,) = self._evidence(Probes(mean, np.array([view])))
+                similarities = walks.similarities[rows].mean(0, keepdims=True)
+                (of_mean,) = self._evidence(Probes(mean, np.array([view])), similarities)
                 evidence = within_view(walks.evidence[rows], of_mean, pooling)
             of_views.append(evidence)
         return across_views(np.array(of_views), pooling)
@@ -124,7 +129,7 @@ class Judge:
         """
         scores = score_of(*self.pooled_evidence(walks))
         people = np.argsort(-walks.similarities.mean(0), kind="stable")
-        if is_all_round(walks.views) and (first := int(people[0])) in self.all_round:
+        if turns(walks.views) and (first := int(people[0])) in self.all_round:
             likeness = all_round_likeness(
                 self.templates, self.all_round, walks.vectors, walks.views, first
             )

@@ -36,6 +36,12 @@ def embed_probes(blocks: Blocks) -> Probes:
     return Probes(np.concatenate([plain, mirrored], dtype=np.float32), views)
 
 
+def filming_of(vectors: Floats, views: Ints | int) -> Floats:
+    """How each walk seems to be filmed and cut out, as (traits, walks)."""
+    model = built_in_model()
+    return np.tensordot(vectors - model.view_means[views], model.filming_weights, 2).T
+
+
 def squared_lengths(vectors: Floats) -> Floats:
     """From (parts, walks, dimensions) to (parts, walks)."""
     return np.einsum("pwd,pwd->pw", vectors, vectors) + 1e-6

@@ -138,7 +138,7 @@ def test_standing_out_is_the_literal_score_among_the_other_people():
     probes = embed_probes({"strips": np.array([strips(person, 1, 0) for person in (0, 2, 7)])})
     pairs = cohort.compare(probes)
     scores = pairs.cosines.clip(0) ** 3 @ built_in_model().weights
-    never_odd = TUNING._replace(usual_oddness=np.inf, usual_mismatch=np.inf)
+    never_odd = TUNING._replace(usual_oddness=np.inf, usual_mismatch=np.inf, gap_gain=0)
     for (row, column), value in np.ndenumerate(standing_out(pairs, never_odd)):
         peers = scores[row, cohort.owners != cohort.owners[column]]
         variance = (peers.var() + TUNING.prior_deviation**2 / len(peers)) * (1 + 1 / len(peers))
@@ -302,3 +302,14 @@ def test_a_gallery_keeps_to_the_model_that_it_was_made_with(tmp_path, gallery):
     assert gallery.path.read_bytes() == before
     with pytest.raises(GaitError, match="another model"):
         overruled.enroll(frames_of(7), name="bob")
+
+
+def test_the_margin_is_over_the_best_other_person_of_the_view():
+    seen = [(0, 0), (9, 0), (1, 0), (2, 0), (3, 90)]
+    walks, people = [strips(person, 0, view) for person, view in seen], np.array([0, 0, 1, 2, 3])
+    frontal, _ = form_cohorts(Templates.fit({"strips": np.array(walks)}, people))
+    probes = embed_probes({"strips": np.array([strips(0, 1, 0)])})
+    pairs = frontal.compare(probes, np.array([[0.5, 0.2, -0.1, 0.9]]))
+    assert pairs.margin[0] == pytest.approx(np.array([0.3, -0.3, -0.6])[frontal.owners])
+    gained = standing_out(pairs) > standing_out(frontal.compare(probes)) + 1e-4
+    assert np.array_equal(gained[0], frontal.owners == 0)
