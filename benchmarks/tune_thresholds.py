@@ -227,9 +227,7 @@ def all_round_unit(strips: Floats, people: Names, to_enroll: Bools) -> float:
         for seen in (some((people == name) & ~to_enroll & in_reach) for name in strangers):
             if known and turns(views[seen]):
                 likeness = partial(all_round_likeness, templates, known, vectors[seen], views[seen])
-                units[size].append(
-                    max(map(likeness, known)) / (size / 0.01) ** (1 / TAILS.power)
-                )
+                units[size].append(max(map(likeness, known)) / (size / 0.01) ** (1 / TAILS.power))
     return max(float(np.quantile(values, 1 - ALL_ROUND_RATE)) for values in units.values())
 
 
