@@ -38,7 +38,7 @@ class Tuning(NamedTuple):
     great_oddness_power: float = 0.559
     # A few peers say little of how strangers spread. This deviation counts as one more of them.
     prior_deviation: float = 0.066
-    # The margin is a share of the runner-up's score, to which this is added if there is one peer.
+    # The margin is a share of the runner-up's score, to which this is added: less with more peers.
     prior_runner_up: float = 0.448
     margin_weight: float = 4.01
     # Up to these a template is like its peers. Beyond, standing out shrinks by these powers.
@@ -76,7 +76,7 @@ def _gain(pairs: Comparison, tuning: Tuning) -> Floats:
 
 
 def closeness(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
-    """From 0 to about 1. A part that is far, as under a coat, abstains."""
+    """From 0 up. A part that is far, as under a coat, abstains."""
     by_view = tuning.front_reach * (tuning.side_reach / tuning.front_reach) ** pairs.sideways
     by_noise = (pairs.noise / USUAL_NOISE).clip(*_NOISE_RANGE) ** tuning.noise_power
     reach = by_view * np.where(pairs.noise > 0, by_noise, tuning.single_walk)

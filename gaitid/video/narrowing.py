@@ -16,7 +16,7 @@ _ENLARGED = {276: 32, 278: 64, 282: 128, 290: 256}  # with the side of each
 
 def narrowed(content: bytes) -> bytes:
     """From the model's file to one that takes (SIZE, SIZE - 2 * MARGIN) pixels."""
-    import flatbuffers
+    import flatbuffers  # comes with the runtime
     from ai_edge_litert import schema_py_generated as schema
 
     model = schema.ModelT.InitFromPackedBuf(content, 0)
@@ -39,16 +39,14 @@ def narrowed(content: bytes) -> bytes:
         inputs[place] = new
 
     graph.tensors[_PIXELS].shape = [1, SIZE, width, 3]
-    cells = MARGIN // _CELL
+    cells = MARGIN // _CELL  # join the padding of 2 that the next convolution needs
     replace_input(_INTO_INNERMOST, 1, constant((0, 0), (2, 2), (2 + cells, 2 + cells), (0, 0)))
 
     _, rows, _, channels = graph.tensors[_OUT_OF_INNERMOST].shape
     shape, slicing = [1, rows, width // _CELL, channels], schema.BuiltinOperator.SLICE
     model.operatorCodes.append(schema.OperatorCodeT(slicing, builtinCode=slicing))
-    inputs, middle = (
-        [_OUT_OF_INNERMOST, constant(0, 0, cells, 0), constant(*shape)],
-        tensor(shape=shape),
-    )
+    inputs = [_OUT_OF_INNERMOST, constant(0, 0, cells, 0), constant(*shape)]
+    middle = tensor(shape=shape)
     cut = schema.OperatorT(len(model.operatorCodes) - 1, inputs, [middle])
     graph.operators.insert(graph.operators.index(makers[_REJOINED]), cut)
     replace_input(_REJOINED, 0, middle)

@@ -111,6 +111,15 @@ def _places(size: int) -> Floats:
     return np.dstack(np.meshgrid(*[np.arange(size, dtype=np.float32)] * 2))
 
 
+def _moved(mask: Image, flow: Floats) -> Image:
+    back = flow
+    for _ in range(2):  # the flow is known where a pixel starts, not where it lands
+        source = _places(_FLOW_SIZE) - back
+        back = cv2.remap(flow, source, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    back = cv2.resize(back * (len(mask) / _FLOW_SIZE), mask.shape)
+    return cv2.remap(mask, _places(len(mask)) - back, None, cv2.INTER_LINEAR)
+
+
 def in_between(first: Image, second: Image, share: float) -> Image:
     """The silhouette `share` (0 to 1) of the way between two aligned ones, of 64 rows or more.
 
@@ -121,14 +130,8 @@ def in_between(first: Image, second: Image, share: float) -> Image:
     matcher.setFinestScale(0)
     matcher.setGradientDescentIterations(6)
     matcher.setVariationalRefinementIterations(0)
-    share = float(share)
-    flow = passing = matcher.calc(_shaded(first), _shaded(second), None)
-    for _ in range(2):  # the flow is known where a pixel starts, not where it passes
-        starts = _places(_FLOW_SIZE) - share * passing
-        passing = cv2.remap(flow, starts, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-    passing = cv2.resize(passing * (len(first) / _FLOW_SIZE), first.shape)
-    starts = _places(len(first)) - share * passing
-    forward = cv2.remap(first, starts, None, cv2.INTER_LINEAR)
-    backward = cv2.remap(second, starts + passing, None, cv2.INTER_LINEAR)
+    a, b, share = _shaded(first), _shaded(second), float(share)
+    forward = _moved(first, share * matcher.calc(a, b, None))
+    backward = _moved(second, (1 - share) * matcher.calc(b, a, None))
     # The blend's contrast is raised about mid-grey, which keeps the outline sharp.
     return cv2.addWeighted(forward, _GAIN * (1 - share), backward, _GAIN * share, 127 * (1 - _GAIN))
