@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from galleries import Drawer, Pool, Trial, default_model, fit_judge, load_pool
+from galleries import VIEWS, Drawer, Pool, Trial, default_model, fit_judge, load_pool
 from scipy.optimize import minimize
 from scipy.special import expit
 from spoiled_masks import smooth
@@ -103,10 +103,8 @@ def record(pool: Pool, trial: Trial, model: tuple) -> Record:
     first, probes = similarities.argmax(1), embed_probes(blocks)
     pieces, walks = [], []
     for cohort in judge.cohorts:
-        pairs, chosen = (
-            cohort.compare(probes, similarities, trained),
-            first[:, None] == cohort.owners,
-        )
+        pairs = cohort.compare(probes, similarities, trained)
+        chosen = first[:, None] == cohort.owners
         shapes = [pairs.cosines.shape] * 2 + [chosen.shape] * (len(pairs) - 2)
         pieces.append([np.broadcast_to(*both)[chosen] for both in zip(pairs, shapes, strict=True)])
         walks.append(np.nonzero(chosen)[0])
@@ -218,7 +216,7 @@ def all_round_unit(strips: Floats, people: Names, to_enroll: Bools) -> float:
         return rng.permutation(np.flatnonzero(rows))[: rng.integers(4, 21)]
 
     for size, reach in list(product((1, 3, 6), (2, 10))) * 60:
-        in_reach = np.abs(views - rng.integers(11)) <= reach
+        in_reach = np.abs(views - rng.integers(len(VIEWS))) <= reach
         enrolled, strangers = np.split(rng.permutation(np.unique(people))[: size + 20], [size])
         rows = np.concatenate([some((people == name) & to_enroll) for name in enrolled])
         owners = np.unique(people[rows], return_inverse=True)[1]
