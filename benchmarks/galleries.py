@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -21,10 +22,12 @@ from gaitid.preprocessing.quality import MIN_FRAMES
 
 VIEWS = [f"{view:03d}" for view in range(0, 181, 18)]
 THREE_VIEWS = VIEWS[::5]
-SPOILED_VIEWS, SPOILED_TAKES = ("000", "090"), ("nm-01", "nm-02", "nm-05", "nm-06", "cl-01")
+SPOILED_VIEWS, OBLIQUE = ("000", "090"), "054"  # that one is spoiled too, to probe the side
+SPOILED_TAKES = ("nm-01", "nm-02", "nm-05", "nm-06", "cl-01")
 STRANGER_WALKS, PROBES = 40, 60  # at most, for one gallery
 POOLED_STRANGERS, POOLED_WALKS = 4, 12
-_SYNTHETIC_PEOPLE = 40
+_SYNTHETIC_PEOPLE, _SYNTHETIC_OBLIQUE = 40, (18, 36, 54)  # those views only probe one another
+_TURNS = {(1,): "18", (2, 3): "36 to 54", (4, 5): "72 to 90"}  # in steps between `VIEWS`
 CONDITIONS = ("nm", "bg", "cl")
 
 
@@ -71,7 +74,7 @@ def _casia_b_label(walk, spoiled: str = "") -> Label:
 
 def _spoiled(data: Path, settings: Settings) -> Iterator[tuple[Label, Blocks]]:
     rng = np.random.default_rng(0)
-    as_they_are = replace(settings, views=SPOILED_VIEWS, repair=False, erosion=0)
+    as_they_are = replace(settings, views=(*SPOILED_VIEWS, OBLIQUE), repair=False, erosion=0)
     for clean, walk in zip(*read_walks(data, as_they_are)[:2], strict=True):
         if walk.sequence in SPOILED_TAKES and len(clean.frames) >= MIN_FRAMES:
             for name, spoil in SPOILERS.items():
@@ -104,7 +107,9 @@ def _kth(folder: Path, settings: Settings) -> Iterator[tuple[Label, Blocks]]:
 
 def _synthetic(settings: Settings) -> Iterator[tuple[Label, Blocks]]:
     """The walkers of `gaitid synth`, who differ less than people do."""
-    for person, view, take in product(range(_SYNTHETIC_PEOPLE), (0, 90), range(1, 5)):
+    for person, view, take in product(
+        range(_SYNTHETIC_PEOPLE), (0, 90, *_SYNTHETIC_OBLIQUE), range(1, 5)
+    ):
         walk = clean_walk(synthetic_walk(person, take, view, seed=1).frames)
         label = _other_label("synthetic", f"{view:03d}", str(person), take)
         yield label, extract_blocks(walk, settings.preset.blocks)
@@ -198,7 +203,8 @@ class Drawer:
         draw, pick, side, front = self.draw, self.pick, ["090"], ["000"]
         cameras = set(self.pool.camera.tolist())
         spoiled = sorted(camera for camera in cameras if camera[3:4] == " " and camera[0] == "0")
-        other_sets = sorted(cameras - {*VIEWS, *spoiled})
+        oblique = {f"synthetic {view:03d}" for view in _SYNTHETIC_OBLIQUE}
+        other_sets = sorted(cameras - {*VIEWS, *spoiled, *oblique})
         people = len(set(self.pool.person[self.pool.camera == "090"]))
 
         def several() -> int:
@@ -216,6 +222,11 @@ class Drawer:
             return draw(
                 everyone, np.unique(np.concatenate(everyone)).tolist(), self.rng.integers(1, 5)
             )
+
+        def turned(people: int, steps: Sequence[int], walks: int = 4) -> Trial:
+            view = int(self.rng.integers(len(VIEWS)))
+            others = [other for n, other in enumerate(VIEWS) if abs(n - view) in steps]
+            return draw([[VIEWS[view]]] * people, pick(others, 2), walks)
 
         kinds: dict[str, Callable[[], Trial]] = {}
         for n in (n for n in (1, 2, 3, 5, 12, 25, 50, 100) if n <= people - 15):
@@ -288,6 +299,22 @@ class Drawer:
             kinds["8 of KTH d1, probed in other scenes"] = lambda: draw(
                 [["KTH d1"]] * 8, ["KTH d2", "KTH d3", "KTH d4"]
             )
+        for n, (steps, name) in product((1, 3, 12, 25), _TURNS.items()):
+            kinds[f"{n} in one view, probed {name} degrees away"] = partial(turned, n, steps)
+        for name in ("noisy", "smooth"):
+            kinds[f"1 {name}, 11 clean, probed from the front"] = lambda m=name: draw(
+                [[f"090 {m}"]] + [side] * 11, [f"000 {m}"], 2
+            )
+        kinds["1 at 054, 11 from the side, probed at 018 and 036"] = lambda: draw(
+            [["054"]] + [side] * 11, ["018", "036"], 2
+        )
+        # Both views then share what their source does to a walk, as one user's cameras do.
+        pairs = [(f"090 {name}", f"{OBLIQUE} {name}") for name in SPOILERS]
+        pairs += [(f"synthetic {own}", "synthetic 018") for own in ("036", "054", "090")]
+        pairs += [("A 00", "A 45"), ("A 45", "A 90"), ("KTH d1", "KTH d2")]
+        for (own, other), n in product(pairs, (1, 2, 5)):
+            if own in cameras:
+                kinds[f"{n} of {own}, probed from {other}"] = partial(draw, [[own]] * n, [other])
         return kinds
 
     def trials(self, kind: Callable[[], Trial], stranger_walks: int) -> list[Trial]:

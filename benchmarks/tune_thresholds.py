@@ -26,7 +26,15 @@ from gaitid.features.blocks import take
 from gaitid.features.strips import strip_features
 from gaitid.gallery.all_round import all_round_likeness, all_round_rows, turns
 from gaitid.gallery.decision import TAILS, Pooling, Tails, score_of, threshold
-from gaitid.gallery.evidence import TUNING, Comparison, Tuning, closeness, standing_out
+from gaitid.gallery.evidence import (
+    TUNING,
+    Comparison,
+    Tuning,
+    closeness,
+    resemblance,
+    standing_out,
+    view_weights,
+)
 from gaitid.gallery.judge import Assessment, Judge
 from gaitid.gallery.mean_walks import Templates, embed_probes
 from gaitid.models.scorers import with_descriptions
@@ -52,7 +60,8 @@ WITH_MODELS = (
     "25 in three views",
     "1 noisy, 11 clean, at 000",
     "1 smooth, 11 clean, at 090",
-    "12 in one view, probed from others",
+    "12 in one view, probed 36 to 54 degrees away",
+    "12 in one view, probed 72 to 90 degrees away",
 )
 # For each constant of pooling: the least that is tried, and the kinds that set it.
 POOLED_KINDS = {
@@ -93,7 +102,9 @@ class Record(NamedTuple):
         starts = self.templates.cumsum() - self.templates
         kinds = (kind(self.pairs, tuning) for kind in (closeness, standing_out))
         best = (np.maximum.reduceat(values, starts).astype(float) for values in kinds)
-        return score_of(*best, tails) - np.log10(self.people)
+        weights = view_weights(self.pairs).astype(float)
+        sums = np.add.reduceat([weights * resemblance(self.pairs, tuning), weights], starts, axis=1)
+        return score_of(*best, sums[0] / sums[1], tails) - np.log10(self.people)
 
 
 def record(pool: Pool, trial: Trial, model: tuple) -> Record:

@@ -11,11 +11,11 @@ from functools import cached_property
 import numpy as np
 
 from gaitid.arrays import Floats, Ints
-from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS, by_view
+from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS, CanonicalGallery, by_view
 from gaitid.classifiers.fused.canonical_views import VIEWS, agreement
 from gaitid.classifiers.fused.coarse_parts import BLOCK
 from gaitid.classifiers.fused.discriminants import principal_axes
-from gaitid.classifiers.fused.owners import sum_per_person
+from gaitid.classifiers.fused.owners import best_per_person, sum_per_person
 from gaitid.classifiers.fused.part_scorer import TrainedOpinion
 from gaitid.features.information import class_means
 from gaitid.gallery.evidence import USUAL_NOISE, Comparison, Tuning, closeness
@@ -24,7 +24,9 @@ from gaitid.models.built_in import built_in_model
 
 _LEAST_TO_PART = 3  # people who are enrolled in both directions
 _TRIAL_AXES = 8  # among which the widest is sought
-_TRAINED_SCALE = 0.55  # brings a trained model's votes to the spread of the built-in one's
+# These bring a trained model's scores to the spread of the built-in one's: in one view, and in any.
+_TRAINED_SCALE, _TRAINED_VOTE = 0.55, 0.775
+_TRAINED_SAY = 0.8  # in that vote, at most
 # So wide that a coat stays close, and nearer to a distance, since there are no peers.
 _ANY_CLOTHES = Tuning(
     front_reach=0.17, side_reach=0.2, length_power=0.75, great_oddness_power=0, gap_gain=0
@@ -113,11 +115,17 @@ class Cohort:
             )
         return np.moveaxis(result, 0, -1)
 
-    def _best_of_peers(self, similarities: Floats) -> Floats:
-        """From (walks, people) to (walks, templates). It is at least 0."""
-        members = np.pad(similarities[:, np.unique(self.owners)], ((0, 0), (0, 1)))
-        second, first = np.split(np.partition(members, -2)[:, -2:], 2, axis=1)
-        return np.where(similarities[:, self.owners] == first, second, first)
+    def _best_of_peers(self, scores: Floats) -> Floats:
+        """For each of (walks, templates), the best of that template's peers. It is at least 0."""
+        by_person = best_per_person(scores, self._members)
+        best_two = np.partition(np.pad(by_person, ((0, 0), (0, 2))), -2)[:, -2:]
+        second, first = np.split(best_two, 2, axis=1)
+        return np.where(by_person[:, self._members] == first, second, first)
+
+    @cached_property
+    def _canonical(self) -> CanonicalGallery:
+        model = built_in_model()
+        return CanonicalGallery(model, model.about_views(self.vectors), self.owners)
 
     def compare(
         self,
@@ -129,19 +137,21 @@ class Cohort:
 
         `similarities` are the recogniser's, as (walks, people).
         """
-        cosines = self._cosines(probes)
-        plain, mirrored = np.split(agreement(cosines) @ built_in_model().weights, 2)
+        model, cosines = built_in_model(), self._cosines(probes)
+        plain, mirrored = np.split(agreement(cosines) @ model.weights, 2)
         scores = np.maximum(plain, mirrored)
+        walks = model.about_views(probes.vectors[: len(scores)])
+        vote = self._canonical.votes(walks)
         if trained:
             similarity, trust = (values[:, self.owners] for values in trained)
-            votes = _TRAINED_SCALE * np.square(similarity.clip(0))
-            scores = (scores + trust * votes) / (1 + trust)
+            scores = (scores + trust * _TRAINED_SCALE * np.square(similarity.clip(0))) / (1 + trust)
+            vote += _TRAINED_SAY * trust * (_TRAINED_VOTE * similarity - vote)
         peers = self._peer_counts
         mean = self._peer_sums(scores) / peers.clip(1)
         filming = filming_of(probes.vectors[: len(scores)], probes.views)
         margin = runner_up = np.zeros_like(scores)
         if similarities is not None:
-            runner_up = self._best_of_peers(similarities)
+            runner_up = self._best_of_peers(similarities[:, self.owners])
             margin = similarities[:, self.owners] - runner_up
         return Comparison(
             cosines=np.where((plain >= mirrored)[..., None], *np.split(cosines, 2)),
@@ -153,6 +163,11 @@ class Cohort:
             peer_scatter=(self._peer_sums(np.square(scores)) - peers * np.square(mean)).clip(0),
             margin=margin,
             runner_up=runner_up,
+            vote=vote,
+            peers_vote=self._peer_sums(vote) / peers.clip(1),
+            rival_vote=self._best_of_peers(vote),
+            turn=self._canonical.turns(walks),
+            view_scale=model.pair_scales[np.ix_(walks.views, self._canonical.templates.views)],
             oddness=self.oddness,
             mismatch=self.mismatch,
             filming_gap=np.square(filming[..., None] - self._filming[:, None]).sum(0),

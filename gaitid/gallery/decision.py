@@ -19,6 +19,8 @@ class Tails(NamedTuple):
     closeness_unit: float = 0.0897
     standing_unit: float = 2.84
     power: float = 6.88
+    resemblance_unit: float = 0.235
+    resemblance_power: float = 10.9
 
 
 class Pooling(NamedTuple):
@@ -51,19 +53,22 @@ def across_views(evidence: Floats, pooling: Pooling = POOLING) -> Floats:
     return evidence.sum(0) / math.sqrt(views + views * (views - 1) * pooling.correlation)
 
 
-def _rarity(units: Floats | float, tails: Tails) -> Floats:
-    """-log10 of the chance that a stranger reaches this many units."""
-    return np.log10(1 + np.power(units, tails.power))
+def _rarity(odds: Floats | float) -> Floats:
+    """-log10 of the chance that goes with these odds against a stranger."""
+    return np.log10(1 + odds)
 
 
-def score_of(closeness: Floats, standing_out: Floats, tails: Tails = TAILS) -> Floats:
-    """From 0 up. Either kind of evidence can carry a name, and so can some of each."""
+def score_of(
+    closeness: Floats, standing_out: Floats, resemblance: Floats, tails: Tails = TAILS
+) -> Floats:
+    """From 0 up. Any kind of evidence can carry a name, and so can some of the first two."""
     units = closeness.clip(0) / tails.closeness_unit, standing_out.clip(0) / tails.standing_unit
-    return _rarity(np.hypot(*units), tails)
+    across = (resemblance / tails.resemblance_unit) ** tails.resemblance_power
+    return _rarity(np.hypot(*units) ** tails.power + across)
 
 
 def all_round_score(likeness: float) -> float:
-    return float(_rarity(likeness / ALL_ROUND_UNIT, TAILS))
+    return float(_rarity((likeness / ALL_ROUND_UNIT) ** TAILS.power))
 
 
 def threshold(people: int, false_accept_rate: float) -> float:

@@ -1,14 +1,16 @@
-"""Could a stranger look this much like an enrolled person? There are two kinds of evidence.
+"""Could a stranger look this much like an enrolled person? There are three kinds of evidence.
 
 - **Closeness** to the person's template needs nobody else. How near a probe must come depends on
   how near the person's own walks come to one another.
 - **Standing out** is how far the template scores above its peers, in their own deviations (test
   normalisation), and how far the recogniser puts it before the best of them. A coat or another
   camera lowers all of a probe's scores, and this wins that back.
+- **Resemblance** is the recogniser's vote across views, less what the camera seems to add to
+  everyone's. From another view few come close or stand out, so this carries a name there.
 
-Both mislead where the template was filmed unlike its peers, since a stranger who is filmed in the
+All mislead where the template was filmed unlike its peers, since a stranger who is filmed in the
 same way resembles it too. So they shrink as it lies further from them, standing out the sooner.
-And both grow where the probe was filmed unlike the template, which explains no likeness.
+The first two grow where the probe was filmed unlike the template, which explains no likeness.
 """
 
 from typing import NamedTuple
@@ -22,6 +24,7 @@ USUAL_NOISE = 0.1  # of a template of CASIA-B
 # Times that. Two copies of one walk show too little, and a long reach takes in strangers.
 _NOISE_RANGE = (0.2, 1.5)
 _PEERS_POWER = 0.6  # the best of more peers comes nearer to a stranger's best by chance
+_NEAR_VIEW_POWER = 4  # a person's templates count by how well their views agree with the probe's
 
 
 class Tuning(NamedTuple):
@@ -49,6 +52,15 @@ class Tuning(NamedTuple):
     # The most that evidence gains, as a share, by a gap in filming; and the gap that gains half.
     gap_gain: float = 0.729
     half_gap: float = 41.8
+    # What a camera adds to everyone's vote is this times the peers' mean vote and their best.
+    shared_by_peers: float = 1.39
+    few_peers: float = 1.58  # so many may show only half of it
+    # With no peers only oddness shows it: that times the oddness beyond the next.
+    shared_by_oddness: float = 0.652
+    plain_oddness: float = 0.833
+    vote_peers_power: float = 0.101  # more peers tell it better
+    least_turn: float = 3.01  # degrees from the template's view, at which resemblance counts half
+    far_view_power: float = 0.281  # it shrinks again in far views, whose votes are scaled up
 
 
 TUNING = Tuning()
@@ -66,6 +78,11 @@ class Comparison(NamedTuple):
     peer_scatter: Floats  # the sum of the squared deviations from that mean
     margin: Floats  # of the recogniser's score for the person, over that for the best peer
     runner_up: Floats  # that peer's score
+    vote: Floats  # the models' score for the template, which carries across views
+    peers_vote: Floats  # the mean of that over its peers
+    rival_vote: Floats  # and the best
+    turn: Floats  # degrees between the probe's view and the template's
+    view_scale: Floats  # by which the vote makes up for those views' agreeing less
     oddness: Floats  # `part_oddness` for the whole body
     mismatch: Floats  # how unlike its peers the template was filmed and cut out
     filming_gap: Floats  # and how unlike the probe
@@ -73,6 +90,11 @@ class Comparison(NamedTuple):
 
 def _gain(pairs: Comparison, tuning: Tuning) -> Floats:
     return 1 + tuning.gap_gain * pairs.filming_gap / (pairs.filming_gap + tuning.half_gap)
+
+
+def _excess(values: Floats, usual: float, power: float) -> Floats:
+    """1 up to what is usual, and growing beyond it."""
+    return (values / usual).clip(1) ** power
 
 
 def closeness(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
@@ -83,7 +105,7 @@ def closeness(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
     # The further out a template lies, the more distance the same angle spans.
     distances = (1 - pairs.cosines) * (pairs.part_oddness**tuning.length_power / reach[..., None])
     close = 1 / (1 + np.square(np.square(distances)))  # a soft step at a distance of 1
-    unlike = (pairs.oddness / tuning.great_oddness).clip(1) ** tuning.great_oddness_power
+    unlike = _excess(pairs.oddness, tuning.great_oddness, tuning.great_oddness_power)
     return close @ built_in_model().weights * _gain(pairs, tuning) / unlike
 
 
@@ -96,6 +118,23 @@ def standing_out(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
     runner_up = pairs.runner_up.clip(0) + tuning.prior_runner_up / peers**_PEERS_POWER
     margin = tuning.margin_weight * pairs.margin.clip(0) / runner_up
     standing = np.hypot(deviations.clip(0), margin) + deviations.clip(max=0)
-    unlike = (pairs.oddness / tuning.usual_oddness).clip(1) ** tuning.oddness_power
-    unlike *= (pairs.mismatch / tuning.usual_mismatch).clip(1) ** tuning.mismatch_power
+    unlike = _excess(pairs.oddness, tuning.usual_oddness, tuning.oddness_power)
+    unlike *= _excess(pairs.mismatch, tuning.usual_mismatch, tuning.mismatch_power)
     return (pairs.peers > 0) * standing * _gain(pairs, tuning) / unlike
+
+
+def resemblance(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
+    """From 0 up. A person's is the mean over their templates, by `view_weights`."""
+    shared = tuning.shared_by_peers * pairs.peers_vote.clip(0) * pairs.rival_vote
+    shared *= 1 + tuning.few_peers / pairs.peers.clip(1)
+    shared += tuning.shared_by_oddness * (pairs.oddness - tuning.plain_oddness).clip(0)
+    lead = (pairs.vote - shared).clip(0) * (1 + pairs.peers) ** tuning.vote_peers_power
+    # In the template's own view the other kinds are better, and this would be one more try.
+    lead *= 1 - 1 / (1 + np.square(pairs.turn / tuning.least_turn))
+    unlike = _excess(pairs.mismatch, tuning.usual_mismatch, tuning.mismatch_power)
+    return lead / unlike / _excess(pairs.view_scale, 1, tuning.far_view_power)
+
+
+def view_weights(pairs: Comparison) -> Floats:
+    """The best of someone's views would give a stranger as many tries."""
+    return pairs.view_scale**-_NEAR_VIEW_POWER

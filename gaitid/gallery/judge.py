@@ -23,7 +23,7 @@ from gaitid.gallery.decision import (
     score_of,
     within_view,
 )
-from gaitid.gallery.evidence import closeness, standing_out
+from gaitid.gallery.evidence import closeness, resemblance, standing_out, view_weights
 from gaitid.gallery.mean_walks import Probes, Templates, embed_probes
 from gaitid.models.model import Model
 from gaitid.models.scorers import FITTED_TYPES, enroll_by_parts, with_descriptions
@@ -34,7 +34,7 @@ class Assessment:
     """What is known of some walks, each on its own."""
 
     similarities: Floats  # (walks, people): the recogniser's, which rank people best
-    evidence: Floats  # (walks, 2, people): closeness, and standing out
+    evidence: Floats  # (walks, 3, people): closeness, standing out and resemblance
     views: Ints  # estimated
     vectors: Floats  # (walks, parts, components), in the built-in model
     mirrored: Floats  # the same, of their mirror images
@@ -95,12 +95,15 @@ class Judge:
     ) -> Floats:
         # The margin's scale is known only where the built-in model has a part in the scores.
         known = similarities if self.scorer.built_in else None
-        evidence = np.full((len(self.people), 2, len(probes.views)), -np.inf)
+        shape = len(self.people), 2, len(probes.views)
+        best, sums = np.full(shape, -np.inf), np.zeros(shape)
         for cohort in self.cohorts:
             pairs = cohort.compare(probes, known, trained)
             by_template = np.stack([closeness(pairs).T, standing_out(pairs).T], axis=1)
-            np.maximum.at(evidence, cohort.owners, by_template)
-        return require_finite(evidence.T)
+            np.maximum.at(best, cohort.owners, by_template)
+            weights = view_weights(pairs).T
+            np.add.at(sums, cohort.owners, np.stack([weights * resemblance(pairs).T, weights], 1))
+        return require_finite(np.concatenate([best, sums[:, :1] / sums[:, 1:]], axis=1).T)
 
     def assess(self, blocks: Blocks) -> Assessment:
         blocks = with_descriptions(blocks)
@@ -110,7 +113,7 @@ class Judge:
         return Assessment(similarities, evidence, probes.views, *np.split(probes.vectors, 2))
 
     def pooled_evidence(self, walks: Assessment, pooling: Pooling = POOLING) -> Floats:
-        """Of these walks as one person's, as (2, people)."""
+        """Of these walks as one person's, as (3, people)."""
         of_views = []
         for view, rows in by_view(walks.views):
             evidence = walks.evidence[rows[0]]

@@ -179,7 +179,7 @@ def test_standing_out_names_those_whom_other_masks_put_out_of_reach():
     judge, probes = fitted([(90,)] * 12), [strips(person, 5, 90, "smooth") for person in range(12)]
     named = sum(name == person for person, name in enumerate(names(judge, probes)))
     closeness = np.diag(judge.assess({"strips": np.array(probes)}).evidence[:, 0])
-    by_closeness = decision.score_of(closeness, np.zeros(12)) >= decision.threshold(12, 0.01)
+    by_closeness = decision.score_of(closeness, *np.zeros((2, 12))) >= decision.threshold(12, 0.01)
     assert named >= by_closeness.sum() + 3
     assert set(names(judge, [strips(n, 0, 90, "smooth") for n in STRANGERS])) == {None}
 
@@ -188,7 +188,7 @@ def test_a_score_is_the_logarithm_of_a_strangers_rarity():
     """Strangers who follow the fitted law pass a threshold at the rate that it was set for."""
     tails, rng = decision.TAILS, np.random.default_rng(0)
     closeness = fisk.rvs(tails.power, 0, tails.closeness_unit, 200_000, random_state=rng)
-    scores = decision.score_of(closeness, np.zeros_like(closeness))
+    scores = decision.score_of(closeness, *np.zeros((2, len(closeness))))
     for rate in (0.05, 0.01):
         assert np.mean(scores >= decision.threshold(1, rate)) == pytest.approx(rate, rel=0.1)
 

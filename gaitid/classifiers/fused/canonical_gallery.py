@@ -165,13 +165,16 @@ class CanonicalGallery:
     def _bearings(self) -> Floats:
         return self.model.bearings(self.templates)
 
+    def turns(self, probes: Embeddings) -> Floats:
+        """The degrees between the bearings of (probes, templates), from 0 to 90."""
+        return np.abs((self.model.bearings(probes)[:, None] - self._bearings + 90) % 180 - 90)
+
     def company(self, probes: Embeddings) -> Floats:
         """As (probes, people): the share of the others who are enrolled from the probe's bearing.
 
         It is 0 for a person who is not enrolled in that view, and the same for all who are.
         """
-        turns = (self.model.bearings(probes)[:, None] - self._bearings + 90) % 180 - 90
-        gaps = -best_per_person(-np.abs(turns), self.owners)
+        gaps = -best_per_person(-self.turns(probes), self.owners)
         nearness = (1 / (1 + np.square(np.square(gaps / _SAME_BEARING))) - _FAR).clip(0)
         others = nearness.sum(1, keepdims=True) - nearness.max(1, keepdims=True)
         return (gaps < _OTHER_BEARING) * others / max(int(self.owners[-1]), 1)

@@ -1,0 +1,74 @@
+"""A walk from a view that is not enrolled can get a name, and a stranger's still does not."""
+
+import numpy as np
+import pytest
+from helpers import ONE_JOB
+from test_strangers import STRANGERS, fitted, names, strips
+
+from gaitid import extract
+from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
+from gaitid.gallery import decision
+from gaitid.gallery.evidence import resemblance
+from gaitid.gallery.judge import Judge
+from gaitid.gallery.mean_walks import embed_probes
+from gaitid.models.built_in import built_in_model
+
+
+def test_real_people_enrolled_from_the_side_get_names_from_an_oblique_view(real):
+    table = extract(real("casia-a"), ONE_JOB)
+    subjects, views = table.labels("subject"), table.labels("view")
+    probes = np.flatnonzero(views == "45")
+    scores, without, own = [], [], []
+    for people in np.unique(subjects).reshape(-1, 2):
+        rows = np.flatnonzero(np.isin(subjects, people) & (views == "00"))
+        judge = Judge.fit(ONE_JOB.preset, table.rows(rows), subjects[rows], None)
+        walks = judge.assess(table.rows(probes))
+        first = walks.similarities.argmax(1)
+        closeness, standing, resembling = walks.evidence[np.arange(len(probes)), :, first].T
+        scores += list(decision.score_of(closeness, standing, resembling))
+        without += list(decision.score_of(closeness, standing, 0 * resembling))
+        own += list(judge.people[first] == subjects[probes])
+    named, named_without = np.array([scores, without]) >= decision.threshold(2, 0.05)
+    assert named[own].mean() > named_without[own].mean() + 0.1
+    assert named[np.logical_not(own)].mean() < 0.05
+
+
+@pytest.mark.parametrize("people", [1, 2, 5])
+@pytest.mark.parametrize(("enrolled", "probed"), [(36, 18), (54, 0), (90, 54)])
+def test_what_all_walkers_of_one_source_share_names_no_stranger(people, enrolled, probed):
+    """To the built-in model, any two synthetic walkers are as alike as one real person's views."""
+    judge = fitted([(enrolled,)] * people)
+    strangers = names(judge, [strips(person, 0, probed) for person in STRANGERS])
+    assert sum(name is not None for name in strangers) <= 1
+
+
+def test_the_votes_are_the_built_in_models_and_the_rivals_are_other_people():
+    model, people = built_in_model(), np.arange(4)
+    walks, probe = np.array([strips(n, 0, 90) for n in people]), strips(0, 5, 54)[None]
+    (cohort,) = Judge.fit(ONE_JOB.preset, {"strips": walks}, people, None).cohorts
+    pairs = cohort.compare(embed_probes({"strips": probe}))
+    (votes,) = CanonicalGallery.fit(model, model.embed(walks), people).scores(model.embed(probe))
+    assert pairs.vote[0] == pytest.approx(votes, abs=2e-3)
+    others = np.array([np.delete(votes, n) for n in people])
+    assert pairs.rival_vote[0] == pytest.approx(others.max(1), abs=2e-3)
+    assert pairs.peers_vote[0] == pytest.approx(others.mean(1), abs=2e-3)
+    assert pairs.turn == pytest.approx(36, abs=12)
+
+
+def test_resemblance_is_no_second_try_in_the_enrolled_view():
+    (cohort,) = fitted([(90,)] * 4).cohorts
+    pairs = cohort.compare(embed_probes({"strips": strips(0, 5, 54)[None]}))
+    assert resemblance(pairs)[0, 0] > 0
+    assert not resemblance(pairs._replace(turn=0 * pairs.turn)).any()
+
+
+def test_more_enrolled_views_give_a_stranger_no_more_tries():
+    views, probe = (0, 54, 90), {"strips": strips(40, 0, 126)[None]}
+
+    def stranger(*views):
+        walks = {"strips": np.array([strips(0, 0, view) for view in views])}
+        judge = Judge.fit(ONE_JOB.preset, walks, np.zeros(len(views), int), None)
+        return judge.assess(probe).evidence[0, 2, 0]
+
+    each = [stranger(view) for view in views]
+    assert min(each) <= stranger(*views) < max(each)
