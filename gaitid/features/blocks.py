@@ -164,7 +164,7 @@ BLOCKS = {
         learned.learned_names,
         learned.learned_mirror,
         _cut_learned,
-        weights=PartWeights([], [0.5] * strips.BANDS),  # 30% of the vote
+        weights=PartWeights([], [0.25] * strips.BANDS),  # 17% of the vote
         from_network=True,
     ),
 }

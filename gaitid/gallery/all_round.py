@@ -12,7 +12,7 @@ import numpy as np
 from gaitid.arrays import Floats, Ints, rows_of
 from gaitid.classifiers.fused.canonical_gallery import by_view
 from gaitid.classifiers.fused.canonical_views import Embeddings
-from gaitid.gallery.mean_walks import Templates, filming_of
+from gaitid.gallery.mean_walks import Templates, filming_mismatch, filming_of
 from gaitid.models.built_in import built_in_model
 
 # Views that are not alike. A short clip of someone who turns may show only two.
@@ -70,7 +70,7 @@ def _camera_left(templates: Templates, sets: list[Ints]) -> float:
     if len(sets) == 1:
         return 1.0
     own, *peers = (filming_of(templates.vectors[s], templates.views[s]).mean(1) for s in sets)
-    mismatch = np.square(own - np.mean(peers, 0)).sum() * len(peers) / len(sets)
+    mismatch = filming_mismatch(own, np.mean(peers, 0), len(peers))
     return float(np.clip(mismatch / _USUAL_MISMATCH - 1, 1 / len(sets), 1))
 
 

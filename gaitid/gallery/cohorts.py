@@ -19,7 +19,14 @@ from gaitid.classifiers.fused.owners import best_per_person, sum_per_person
 from gaitid.classifiers.fused.part_scorer import TrainedOpinion
 from gaitid.features.information import class_means
 from gaitid.gallery.evidence import USUAL_NOISE, Comparison, Tuning, closeness
-from gaitid.gallery.mean_walks import Probes, Templates, embed_probes, filming_of, squared_lengths
+from gaitid.gallery.mean_walks import (
+    Probes,
+    Templates,
+    embed_probes,
+    filming_mismatch,
+    filming_of,
+    squared_lengths,
+)
 from gaitid.models.built_in import built_in_model
 
 _LEAST_TO_PART = 3  # people who are enrolled in both directions
@@ -96,8 +103,7 @@ class Cohort:
     def mismatch(self) -> Floats:
         """How unlike its peers each template was filmed and cut out, in squared errors."""
         filming, peers = self._filming, self._peer_counts
-        squares = np.square(filming - self._peer_sums(filming) / peers.clip(1)).sum(0)
-        return squares * peers / (peers + 1)  # the peers' mean is uncertain too
+        return filming_mismatch(filming, self._peer_sums(filming) / peers.clip(1), peers)
 
     def _cosines(self, probes: Probes) -> Floats:
         """About each template's centre, as (2 * walks, templates, parts)."""

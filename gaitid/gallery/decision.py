@@ -19,7 +19,7 @@ class Tails(NamedTuple):
     closeness_unit: float = 0.0897
     standing_unit: float = 2.84
     power: float = 6.88
-    resemblance_unit: float = 0.235
+    resemblance_unit: float = 0.25  # above the fit, for the sake of look-alikes in video
     resemblance_power: float = 10.9
 
 

@@ -42,6 +42,11 @@ def filming_of(vectors: Floats, views: Ints | int) -> Floats:
     return np.tensordot(vectors - model.view_means[views], model.filming_weights, 2).T
 
 
+def filming_mismatch(own: Floats, of_peers: Floats, peers: Floats | int) -> Floats:
+    """How unlike the mean of its peers a `filming_of` is, in squared errors."""
+    return np.square(own - of_peers).sum(0) * peers / (peers + 1)  # that mean is uncertain too
+
+
 def squared_lengths(vectors: Floats) -> Floats:
     """From (parts, walks, dimensions) to (parts, walks)."""
     return np.einsum("pwd,pwd->pw", vectors, vectors) + 1e-6
