@@ -315,6 +315,14 @@ class Drawer:
         for (own, other), n in product(pairs, (1, 2, 5)):
             if own in cameras:
                 kinds[f"{n} of {own}, probed from {other}"] = partial(draw, [[own]] * n, [other])
+        for own, other, usual in (
+            ("090 smooth", f"{OBLIQUE} smooth", "090"),
+            ("synthetic 036", "synthetic 018", "036"),
+        ):
+            for n in (1, 3, 11):
+                kinds[f"1 of {own}, {n} of CASIA-B, probed from {other}"] = partial(
+                    draw, [[own]] + [[usual]] * n, [other]
+                )
         return kinds
 
     def trials(self, kind: Callable[[], Trial], stranger_walks: int) -> list[Trial]:

@@ -25,6 +25,7 @@ from gaitid.gallery.mean_walks import (
     embed_probes,
     filming_mismatch,
     filming_of,
+    over_parts,
     squared_lengths,
 )
 from gaitid.models.built_in import built_in_model
@@ -93,7 +94,11 @@ class Cohort:
     @cached_property
     def oddness(self) -> Floats:
         """The geometric mean of that over the parts."""
-        return np.exp(np.log(self._part_oddness) @ built_in_model().weights)
+        return over_parts(self._part_oddness)
+
+    @cached_property
+    def _lone_oddness(self) -> Floats:
+        return over_parts(squared_lengths(_project(self.vectors, self.view, self.view)).T)
 
     @cached_property
     def _filming(self) -> Floats:
@@ -175,6 +180,7 @@ class Cohort:
             turn=self._canonical.turns(walks),
             view_scale=model.pair_scales[np.ix_(walks.views, self._canonical.templates.views)],
             oddness=self.oddness,
+            lone_oddness=self._lone_oddness,
             mismatch=self.mismatch,
             filming_gap=np.square(filming[..., None] - self._filming[:, None]).sum(0),
         )

@@ -19,8 +19,8 @@ class Tails(NamedTuple):
     closeness_unit: float = 0.0897
     standing_unit: float = 2.84
     power: float = 6.88
-    resemblance_unit: float = 0.25  # above the fit, for the sake of look-alikes in video
-    resemblance_power: float = 10.9
+    resemblance_unit: float = 0.24  # above the fit, for the sake of look-alikes in video
+    resemblance_power: float = 12.3
 
 
 class Pooling(NamedTuple):

@@ -53,14 +53,13 @@ class Tuning(NamedTuple):
     gap_gain: float = 0.729
     half_gap: float = 41.8
     # What a camera adds to everyone's vote is this times the peers' mean vote and their best.
-    shared_by_peers: float = 1.39
-    few_peers: float = 1.58  # so many may show only half of it
-    # With no peers only oddness shows it: that times the oddness beyond the next.
-    shared_by_oddness: float = 0.652
-    plain_oddness: float = 0.833
-    vote_peers_power: float = 0.101  # more peers tell it better
-    least_turn: float = 3.01  # degrees from the template's view, at which resemblance counts half
-    far_view_power: float = 0.281  # it shrinks again in far views, whose votes are scaled up
+    shared_by_peers: float = 1.27
+    # Where the peers are few, or unlike the template, it is that times the oddness beyond the next.
+    shared_by_oddness: float = 0.708
+    plain_oddness: float = 0.831
+    vote_peers_power: float = 0.0646  # more peers tell it better
+    least_turn: float = 3.0  # degrees from the template's view, at which resemblance counts half
+    far_view_power: float = 0.332  # it shrinks again in far views, whose votes are scaled up
 
 
 TUNING = Tuning()
@@ -84,6 +83,7 @@ class Comparison(NamedTuple):
     turn: Floats  # degrees between the probe's view and the template's
     view_scale: Floats  # by which the vote makes up for those views' agreeing less
     oddness: Floats  # `part_oddness` for the whole body
+    lone_oddness: Floats  # what that would be with no peers: from the model's ordinary walker
     mismatch: Floats  # how unlike its peers the template was filmed and cut out
     filming_gap: Floats  # and how unlike the probe
 
@@ -126,8 +126,9 @@ def standing_out(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
 def resemblance(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
     """From 0 up. A person's is the mean over their templates, by `view_weights`."""
     shared = tuning.shared_by_peers * pairs.peers_vote.clip(0) * pairs.rival_vote
-    shared *= 1 + tuning.few_peers / pairs.peers.clip(1)
-    shared += tuning.shared_by_oddness * (pairs.oddness - tuning.plain_oddness).clip(0)
+    unexplained = (pairs.lone_oddness - tuning.plain_oddness) / (1 + pairs.peers)
+    unexplained = np.maximum(unexplained, pairs.oddness - tuning.plain_oddness).clip(0)
+    shared += tuning.shared_by_oddness * unexplained
     lead = (pairs.vote - shared).clip(0) * (1 + pairs.peers) ** tuning.vote_peers_power
     # In the template's own view the other kinds are better, and this would be one more try.
     lead *= 1 - 1 / (1 + np.square(pairs.turn / tuning.least_turn))

@@ -52,7 +52,7 @@ def squared_lengths(vectors: Floats) -> Floats:
     return np.einsum("pwd,pwd->pw", vectors, vectors) + 1e-6
 
 
-def _over_parts(values: Floats) -> Floats:
+def over_parts(values: Floats) -> Floats:
     """The geometric mean, from (..., parts)."""
     return np.exp(np.log(values.clip(1e-6)) @ built_in_model().weights)
 
@@ -107,7 +107,7 @@ def _without_outliers(vectors: Floats, walk_views: Ints, template_of: Ints) -> I
     squares = _squares(vectors, walk_views, template_of)
     counts = np.bincount(template_of)[template_of, None]
     scatter = class_means(squares, template_of)[template_of] * (counts - 1)
-    own, others = _over_parts(squares), _over_parts((scatter - squares) / (counts - 2).clip(1))
+    own, others = over_parts(squares), over_parts((scatter - squares) / (counts - 2).clip(1))
     apart = (counts[:, 0] > 2) & (own > np.maximum(_OUTLIER_RATIO * others, _LEAST_OUTLIER))
     own_number = np.where(apart, np.arange(len(apart)), -1)
     return np.unique([template_of, own_number], axis=1, return_inverse=True)[1].ravel()
@@ -131,7 +131,7 @@ class Templates:
         template_of = _by_direction(vectors, views, group_similar(blocks[BLOCK], kind_of))
         template_of = _without_outliers(vectors, views, template_of)
         owners, filmed = np.divmod(kinds[kind_of[np.unique(template_of, return_index=True)[1]]], 2)
-        noise = _over_parts(class_means(_squares(vectors, views, template_of), template_of))
+        noise = over_parts(class_means(_squares(vectors, views, template_of), template_of))
         return cls(
             owners,
             _views(views, template_of),
