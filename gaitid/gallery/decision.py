@@ -19,7 +19,7 @@ class Tails(NamedTuple):
     closeness_unit: float = 0.0897
     standing_unit: float = 2.84
     power: float = 6.88
-    resemblance_unit: float = 0.24  # above the fit, for the sake of look-alikes in video
+    resemblance_unit: float = 0.26  # the fit gives 0.229, which a look-alike in video passes
     resemblance_power: float = 12.3
 
 
