@@ -107,9 +107,8 @@ def _kth(folder: Path, settings: Settings) -> Iterator[tuple[Label, Blocks]]:
 
 def _synthetic(settings: Settings) -> Iterator[tuple[Label, Blocks]]:
     """The walkers of `gaitid synth`, who differ less than people do."""
-    for person, view, take in product(
-        range(_SYNTHETIC_PEOPLE), (0, 90, *_SYNTHETIC_OBLIQUE), range(1, 5)
-    ):
+    views = 0, 90, *_SYNTHETIC_OBLIQUE
+    for person, view, take in product(range(_SYNTHETIC_PEOPLE), views, range(1, 5)):
         walk = clean_walk(synthetic_walk(person, take, view, seed=1).frames)
         label = _other_label("synthetic", f"{view:03d}", str(person), take)
         yield label, extract_blocks(walk, settings.preset.blocks)
@@ -223,11 +222,6 @@ class Drawer:
                 everyone, np.unique(np.concatenate(everyone)).tolist(), self.rng.integers(1, 5)
             )
 
-        def turned(people: int, steps: Sequence[int], walks: int = 4) -> Trial:
-            view = int(self.rng.integers(len(VIEWS)))
-            others = [other for n, other in enumerate(VIEWS) if abs(n - view) in steps]
-            return draw([[VIEWS[view]]] * people, pick(others, 2), walks)
-
         kinds: dict[str, Callable[[], Trial]] = {}
         for n in (n for n in (1, 2, 3, 5, 12, 25, 50, 100) if n <= people - 15):
             kinds[f"{n} in one view"] = lambda n=n: draw([pick(VIEWS)] * n)
@@ -299,6 +293,18 @@ class Drawer:
             kinds["8 of KTH d1, probed in other scenes"] = lambda: draw(
                 [["KTH d1"]] * 8, ["KTH d2", "KTH d3", "KTH d4"]
             )
+        return kinds | self._kinds_across_views(cameras)
+
+    def _kinds_across_views(self, cameras: set[str]) -> dict[str, Callable[[], Trial]]:
+        """Those whose probes and strangers come from a view that is not enrolled."""
+        draw, pick, side = self.draw, self.pick, ["090"]
+
+        def turned(people: int, steps: Sequence[int]) -> Trial:
+            view = int(self.rng.integers(len(VIEWS)))
+            others = [other for n, other in enumerate(VIEWS) if abs(n - view) in steps]
+            return draw([[VIEWS[view]]] * people, pick(others, 2))
+
+        kinds: dict[str, Callable[[], Trial]] = {}
         for n, (steps, name) in product((1, 3, 12, 25), _TURNS.items()):
             kinds[f"{n} in one view, probed {name} degrees away"] = partial(turned, n, steps)
         for name in ("noisy", "smooth"):

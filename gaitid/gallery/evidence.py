@@ -18,13 +18,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gaitid.arrays import Floats
+from gaitid.classifiers.fused.canonical_gallery import NEAR_VIEW_POWER
 from gaitid.models.built_in import built_in_model
 
 USUAL_NOISE = 0.1  # of a template of CASIA-B
 # Times that. Two copies of one walk show too little, and a long reach takes in strangers.
 _NOISE_RANGE = (0.2, 1.5)
 _PEERS_POWER = 0.6  # the best of more peers comes nearer to a stranger's best by chance
-_NEAR_VIEW_POWER = 4  # a person's templates count by how well their views agree with the probe's
 
 
 class Tuning(NamedTuple):
@@ -54,7 +54,7 @@ class Tuning(NamedTuple):
     half_gap: float = 41.8
     # What a camera adds to everyone's vote is this times the peers' mean vote and their best.
     shared_by_peers: float = 1.27
-    # Where the peers are few, or unlike the template, it is that times the oddness beyond the next.
+    # Few peers, or unlike ones, miss some of it: that times the oddness beyond `plain_oddness`.
     shared_by_oddness: float = 0.708
     plain_oddness: float = 0.831
     vote_peers_power: float = 0.0646  # more peers tell it better
@@ -138,4 +138,4 @@ def resemblance(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
 
 def view_weights(pairs: Comparison) -> Floats:
     """The best of someone's views would give a stranger as many tries."""
-    return pairs.view_scale**-_NEAR_VIEW_POWER
+    return pairs.view_scale**-NEAR_VIEW_POWER

@@ -25,7 +25,7 @@ ALIKE_VIEWS = (_GAPS <= 18) | (_GAPS == 180)
 _SAME_BEARING = 7.0  # degrees apart, at which a template counts as half in the probe's view
 _OTHER_BEARING = 27.0
 _FAR = 0.05  # a nearness that counts as none, so that the gallery's own vote can be skipped
-_NEAR_VIEW_POWER = 4  # a template counts by how well its view and the probe's agree, to this power
+NEAR_VIEW_POWER = 4  # a template counts by how well its view and the probe's agree, to this power
 _LEAST_CHANCE = 0.1  # of a view, against the likeliest one's
 _COSINES_AT_ONCE = 100_000  # stay in the processor's cache
 
@@ -128,7 +128,7 @@ class CanonicalGallery:
 
     def scores(self, probes: Embeddings) -> Floats:
         """About 0 for a stranger, and 0.5 for the person, as (probes, people)."""
-        weights = self.model.pair_scales[:, self.templates.views] ** -_NEAR_VIEW_POWER
+        weights = self.model.pair_scales[:, self.templates.views] ** -NEAR_VIEW_POWER
         weights /= sum_per_person(weights, self.owners)[:, self.owners]
         return sum_per_person(self.votes(probes) * weights[probes.views], self.owners)
 
