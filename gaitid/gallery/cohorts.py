@@ -152,12 +152,13 @@ class Cohort:
         plain, mirrored = np.split(agreement(cosines) @ model.weights, 2)
         scores = np.maximum(plain, mirrored)
         walks = model.about_views(probes.vectors[: len(scores)])
-        vote = self._canonical.votes(walks)
+        vote, peers = self._canonical.votes(walks), self._peer_counts
         if trained:
             similarity, trust = (values[:, self.owners] for values in trained)
             scores = (scores + trust * _TRAINED_SCALE * np.square(similarity.clip(0))) / (1 + trust)
-            vote += _TRAINED_SAY * trust * (_TRAINED_VOTE * similarity - vote)
-        peers = self._peer_counts
+            # Only peers can show what a camera adds to a trained model's scores.
+            say = _TRAINED_SAY * trust * peers / (peers + 1)
+            vote += say * (_TRAINED_VOTE * similarity - vote)
         mean = self._peer_sums(scores) / peers.clip(1)
         filming = filming_of(probes.vectors[: len(scores)], probes.views)
         margin = runner_up = np.zeros_like(scores)

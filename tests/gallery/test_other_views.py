@@ -7,6 +7,7 @@ from test_strangers import STRANGERS, fitted, names, strips
 
 from gaitid import extract
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
+from gaitid.classifiers.fused.part_scorer import TrainedOpinion
 from gaitid.gallery import decision
 from gaitid.gallery.evidence import resemblance
 from gaitid.gallery.judge import Judge
@@ -60,6 +61,17 @@ def test_resemblance_is_no_second_try_in_the_enrolled_view():
     pairs = cohort.compare(embed_probes({"strips": strips(0, 5, 54)[None]}))
     assert resemblance(pairs)[0, 0] > 0
     assert not resemblance(pairs._replace(turn=0 * pairs.turn)).any()
+
+
+def test_a_trained_model_has_no_say_in_the_resemblance_of_someone_alone():
+    probes = embed_probes({"strips": strips(40, 0, 54)[None]})
+
+    def gain(people):
+        (cohort,) = fitted([(90,)] * people).cohorts
+        sure = TrainedOpinion(*np.ones((2, 1, people), np.float32))
+        return (cohort.compare(probes, trained=sure).vote - cohort.compare(probes).vote)[0, 0]
+
+    assert gain(1) == 0 < gain(4)
 
 
 def test_more_enrolled_views_give_a_stranger_no_more_tries():
