@@ -11,7 +11,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from galleries import CONDITIONS, Drawer, Pool, Trial, default_model, fit_judge, load_pool
+from galleries import CONDITIONS, Drawer, Trial, default_model, fit_judge
+from walk_pool import Pool, load_pool
 
 from gaitid.gallery.decision import threshold
 

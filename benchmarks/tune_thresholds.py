@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from galleries import VIEWS, Drawer, Pool, Trial, default_model, fit_judge, load_pool
+from galleries import VIEWS, Drawer, Trial, default_model, fit_judge
 from scipy.optimize import minimize
 from scipy.special import expit
 from spoiled_masks import smooth
+from walk_pool import Pool, load_pool
 
 from gaitid import Settings, clean_walk, read_walks, train
 from gaitid.arrays import Bools, Floats, Ints, Names

@@ -78,6 +78,9 @@ class Cohort:
             own = own.swapaxes(1, -1)
         return values.sum(1, keepdims=True) - own
 
+    def _peer_means(self, values: Floats) -> Floats:
+        return self._peer_sums(values) / self._peer_counts.clip(1)
+
     def _about_peers(self, probe_view: int) -> tuple[Floats, Floats]:
         """Each template less its centre, and that centre: the mean of its peers and the model's."""
         if probe_view not in self._projected:
@@ -107,8 +110,7 @@ class Cohort:
     @cached_property
     def mismatch(self) -> Floats:
         """How unlike its peers each template was filmed and cut out, in squared errors."""
-        filming, peers = self._filming, self._peer_counts
-        return filming_mismatch(filming, self._peer_sums(filming) / peers.clip(1), peers)
+        return filming_mismatch(self._filming, self._peer_means(self._filming), self._peer_counts)
 
     def _cosines(self, probes: Probes) -> Floats:
         """About each template's centre, as (2 * walks, templates, parts)."""
@@ -159,7 +161,7 @@ class Cohort:
             # Only peers can show what a camera adds to a trained model's scores.
             say = _TRAINED_SAY * trust * peers / (peers + 1)
             vote += say * (_TRAINED_VOTE * similarity - vote)
-        mean = self._peer_sums(scores) / peers.clip(1)
+        mean = self._peer_means(scores)
         filming = filming_of(probes.vectors[: len(scores)], probes.views)
         margin = runner_up = np.zeros_like(scores)
         if similarities is not None:
@@ -176,9 +178,9 @@ class Cohort:
             margin=margin,
             runner_up=runner_up,
             vote=vote,
-            peers_vote=self._peer_sums(vote) / peers.clip(1),
+            peers_vote=self._peer_means(vote),
             rival_vote=self._best_of_peers(vote),
-            turn=self._canonical.turns(walks),
+            turn=self._canonical.bearing_gaps(walks),
             view_scale=model.pair_scales[np.ix_(walks.views, self._canonical.templates.views)],
             oddness=self.oddness,
             lone_oddness=self._lone_oddness,

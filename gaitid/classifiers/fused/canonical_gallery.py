@@ -165,7 +165,7 @@ class CanonicalGallery:
     def _bearings(self) -> Floats:
         return self.model.bearings(self.templates)
 
-    def turns(self, probes: Embeddings) -> Floats:
+    def bearing_gaps(self, probes: Embeddings) -> Floats:
         """The degrees between the bearings of (probes, templates), from 0 to 90."""
         return np.abs((self.model.bearings(probes)[:, None] - self._bearings + 90) % 180 - 90)
 
@@ -174,7 +174,7 @@ class CanonicalGallery:
 
         It is 0 for a person who is not enrolled in that view, and the same for all who are.
         """
-        gaps = -best_per_person(-self.turns(probes), self.owners)
+        gaps = -best_per_person(-self.bearing_gaps(probes), self.owners)
         nearness = (1 / (1 + np.square(np.square(gaps / _SAME_BEARING))) - _FAR).clip(0)
         others = nearness.sum(1, keepdims=True) - nearness.max(1, keepdims=True)
         return (gaps < _OTHER_BEARING) * others / max(int(self.owners[-1]), 1)
