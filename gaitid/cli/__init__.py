@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from collections.abc import Sequence
 
@@ -18,6 +19,13 @@ from gaitid.cli import (  # noqa: F401  (importing them adds their commands)
 from gaitid.cli.options import app
 from gaitid.cli.terminal import printable
 from gaitid.errors import GaitError, notices
+
+# Idle threads of these libraries spin for long, on cores that have other work. Read on import.
+_SHORT_SPINS = {
+    "OPENBLAS_THREAD_TIMEOUT": "20",  # 2**20 cycles
+    "OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER": "0",
+    "OPENCV_THREAD_POOL_ACTIVE_WAIT_MAIN": "0",
+}
 
 
 def _tell(message: str) -> None:
@@ -53,6 +61,9 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    for name, value in _SHORT_SPINS.items():
+        os.environ.setdefault(name, value)
+    gc.set_threshold(100_000)  # imports make that many objects, and none of them is garbage
     status = run(sys.argv[1:])
     # Collecting numba's objects on the way out takes 0.2 s. But triton, which torch's optimiser
     # loads, would print every one of its own that is left as a leak.

@@ -49,7 +49,10 @@ def _is_on_black(pixels: NDArray[Any]) -> bool:
 
 def _stretched(pixels: NDArray[Any]) -> Image:
     """Put the background at 0, and what is furthest from it at 255."""
-    if _is_on_black(pixels) and pixels.max() in (0, 255):
+    # A search of the bytes stops at the first white, and the body mostly crosses the middle row.
+    if _is_on_black(pixels) and (
+        255 in pixels[len(pixels) // 2].tobytes() or pixels.max() in (0, 255)
+    ):
         return np.ascontiguousarray(pixels)
     distance = _distance_from_background(pixels)
     peak = float(distance.max())

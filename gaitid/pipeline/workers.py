@@ -20,8 +20,11 @@ def _run_chunk[Item, Result](
     function: Callable[[Item], Result], chunk: Sequence[Item]
 ) -> list[Result]:
     import cv2
+    import numpy as np
 
     cv2.setNumThreads(1)  # the workers fill the cores already
+    # Once it has freed a block this large, glibc stops giving memory back after every walk.
+    np.empty(30 << 20, np.uint8)
     return [function(item) for item in chunk]
 
 

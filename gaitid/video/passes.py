@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from gaitid.arrays import Image, Ints
@@ -16,6 +17,9 @@ from gaitid.video.tracking import find_tracks
 
 _MIN_FIGURES = 6
 _WORTH_REPORTING_SECONDS = 1.0  # a shorter track that cannot be used gets no number
+# Cleanup pays for each change of grey along a row. A tall figure's edge is wide, and needs one grey.
+_TALL = 256  # pixels
+_THREE_GREYS = np.repeat(np.uint8([0, 128, 255]), [32, 192, 32])
 
 
 def _boxes(figures: list[Figure], clip: Clip, source: Segmented) -> Ints:
@@ -39,7 +43,8 @@ def _masks(figures: list[Figure]) -> Iterator[Image]:
     right, bottom = np.max(ends, axis=0) + margin
     for figure in figures:
         mask = np.zeros((bottom - top, right - left), np.uint8)
-        mask[figure.window(left, top)] = figure.mask
+        tall = figure.height > _TALL
+        mask[figure.window(left, top)] = cv2.LUT(figure.mask, _THREE_GREYS) if tall else figure.mask
         yield mask
 
 

@@ -111,13 +111,17 @@ def _places(size: int) -> Floats:
     return np.dstack(np.meshgrid(*[np.arange(size, dtype=np.float32)] * 2))
 
 
-def _moved(mask: Image, flow: Floats) -> Image:
-    back = flow
-    for _ in range(2):  # the flow is known where a pixel starts, not where it lands
-        source = _places(_FLOW_SIZE) - back
-        back = cv2.remap(flow, source, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-    back = cv2.resize(back * (len(mask) / _FLOW_SIZE), mask.shape)
-    return cv2.remap(mask, _places(len(mask)) - back, None, cv2.INTER_LINEAR)
+def _flow_at(share: float, first: Image, second: Image) -> Floats:
+    """The whole move from `first` to `second` of what passes each pixel at `share` of the way."""
+    matcher: Any = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    matcher.setFinestScale(0)
+    matcher.setGradientDescentIterations(6)
+    matcher.setVariationalRefinementIterations(0)
+    flow = passing = matcher.calc(_shaded(first), _shaded(second), None)
+    for _ in range(2):  # the flow is known where a pixel starts, not where it passes
+        start = _places(_FLOW_SIZE) - share * passing
+        passing = cv2.remap(flow, start, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    return cv2.resize(passing * (len(first) / _FLOW_SIZE), first.shape)
 
 
 def in_between(first: Image, second: Image, share: float) -> Image:
@@ -126,12 +130,9 @@ def in_between(first: Image, second: Image, share: float) -> Image:
     Each is moved along the optical flow toward the other (Kroeger et al., 2016). A plain blend
     would show four legs.
     """
-    matcher: Any = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    matcher.setFinestScale(0)
-    matcher.setGradientDescentIterations(6)
-    matcher.setVariationalRefinementIterations(0)
-    a, b, share = _shaded(first), _shaded(second), float(share)
-    forward = _moved(first, share * matcher.calc(a, b, None))
-    backward = _moved(second, (1 - share) * matcher.calc(b, a, None))
+    share = float(share)
+    flow, places = _flow_at(share, first, second), _places(len(first))
+    forward = cv2.remap(first, places - share * flow, None, cv2.INTER_LINEAR)
+    backward = cv2.remap(second, places + (1 - share) * flow, None, cv2.INTER_LINEAR)
     # The blend's contrast is raised about mid-grey, which keeps the outline sharp.
     return cv2.addWeighted(forward, _GAIN * (1 - share), backward, _GAIN * share, 127 * (1 - _GAIN))
