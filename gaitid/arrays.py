@@ -25,6 +25,16 @@ def rows_of(labels: Ints) -> list[Ints]:
     return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
 
 
+def as_float32(values: Floats) -> Floats:
+    """A copy. From half precision, OpenCV converts twenty times as fast as numpy."""
+    if values.dtype != np.float16 or values.size < 1000:  # it would take a few for one colour
+        return values.astype(np.float32)
+    import cv2
+
+    rows = values.reshape(len(values), -1)
+    return cv2.add(rows, (0,), dtype=cv2.CV_32F).reshape(values.shape)
+
+
 def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop with numba on its first call, and keep the result on disk."""
     import numba

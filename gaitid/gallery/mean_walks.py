@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Ints, rows_of
+from gaitid.arrays import Bools, Floats, Ints, as_float32, rows_of
 from gaitid.classifiers.fused.built_in_similarity import described
 from gaitid.classifiers.fused.canonical_views import VIEWS
 from gaitid.classifiers.fused.coarse_parts import BLOCK
@@ -125,7 +125,7 @@ class Templates:
 
     @classmethod
     def fit(cls, blocks: Blocks, people: Ints, from_video: Bools | bool = False) -> Self:
-        vectors = described(built_in_model(), blocks)[:, 0].astype(np.float32)
+        vectors = as_float32(described(built_in_model(), blocks)[:, 0])
         views = built_in_model().estimate_views(vectors)
         kinds, kind_of = np.unique(2 * people + from_video, return_inverse=True)
         template_of = _by_direction(vectors, views, group_similar(blocks[BLOCK], kind_of))

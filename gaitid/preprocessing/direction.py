@@ -1,5 +1,6 @@
 """Which way a person walks across the image: -1 left, 1 right, 0 along the camera's axis."""
 
+import cv2
 import numpy as np
 
 from gaitid.arrays import Floats, Image
@@ -18,10 +19,10 @@ def sole_speed(frames: Image) -> float:
     and speed even where alignment has removed their position.
     """
     soles = frames[:, -_SOLE_ROWS:].astype(np.float32)
-    before, after = soles[:-1], soles[1:]
+    before, after = (part.reshape(-1, frames.shape[2]) for part in (soles[:-1], soles[1:]))
     shifts = np.arange(-_MAX_SHIFT, _MAX_SHIFT + 1)
-    overlap = np.einsum("tyx,tyz->xz", before, after, optimize=True)
-    match = np.array([np.trace(overlap, shift) for shift in shifts])
+    overlap = before.T @ after
+    match = np.array([overlap.trace(shift) for shift in shifts.tolist()])
     weights = np.maximum(match - _PLATEAU * match.max(), 0)
     return float(weights @ shifts / weights.sum()) if weights.any() else 0.0
 
@@ -41,5 +42,6 @@ def walking_direction(frames: Image, boxes: Floats | None) -> int:
 def mirror(frames: Image) -> Image:
     """Flip aligned frames about their centre, which is column 32."""
     result = np.zeros_like(frames)
-    result[..., 1:] = frames[..., :0:-1]
+    flipped = cv2.flip(frames.reshape(-1, frames.shape[-1]), 1)  # far quicker than a step of -1
+    result[..., 1:] = flipped.reshape(frames.shape)[..., :-1]
     return result

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from gaitid.arrays import as_float32
 from gaitid.datasets.labels import FIELDS
 from gaitid.features.blocks import BLOCKS, feature_names
 from gaitid.outputs import prepare_file, zip_comment
@@ -34,7 +35,7 @@ def write_features(table: FeatureTable, out: Path, force: bool = False) -> None:
     """Write `.csv`, or `.npz` with `features`, `names` and the labels. Rows stream from disk."""
     prepare_file(out, is_feature_file, force)
     vectors = (
-        np.concatenate([b[n] for b in table.features.values()], dtype=np.float32)
+        np.concatenate([as_float32(block[n]) for block in table.features.values()])
         for n in range(len(table.walks))
     )
     with replacing(out) as scratch:

@@ -17,7 +17,7 @@ from gaitid.video.tracking import find_tracks
 
 _MIN_FIGURES = 6
 _WORTH_REPORTING_SECONDS = 1.0  # a shorter track that cannot be used gets no number
-# Cleanup pays for each change of grey along a row. A tall figure's edge is wide, and needs one grey.
+# Cleanup pays for each change of grey along a row, and a tall figure has wide edges.
 _TALL = 256  # pixels
 _THREE_GREYS = np.repeat(np.uint8([0, 128, 255]), [32, 192, 32])
 

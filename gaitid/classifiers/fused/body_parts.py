@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gaitid.arrays import Floats
+from gaitid.arrays import Floats, as_float32
 from gaitid.features.blocks import BLOCKS, Blocks
 
 PEOPLE_TO_SCALE = 10  # in a smaller gallery, angles and lengths have no known spread
@@ -21,7 +21,7 @@ def with_mirror_images(blocks: Blocks) -> Blocks:
     for name, block in blocks.items():
         both[name] = np.empty((2 * len(block), block.shape[1]), np.float32)
         plain, mirrored = np.split(both[name], 2)
-        plain[:] = block
+        plain[:] = as_float32(block)
         mirror = BLOCKS[name].mirror
         order = mirror() if mirror else np.arange(block.shape[1])
         plain.take(order, axis=1, out=mirrored, mode="clip")

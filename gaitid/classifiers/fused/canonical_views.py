@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Ints, chunks
+from gaitid.arrays import Bools, Floats, Ints, as_float32, chunks
 from gaitid.classifiers.fused.coarse_parts import coarse_mirror, coarse_parts
 from gaitid.classifiers.fused.quantized import Quantized
 
@@ -93,7 +93,7 @@ class CanonicalViews:
 
     @cached_property
     def _axes(self) -> list[Floats]:
-        return [axes.astype(np.float32) for axes in self.axes]
+        return [as_float32(axes) for axes in self.axes]
 
     @cached_property
     def _mirrored_axes(self) -> list[Floats]:
@@ -148,7 +148,7 @@ class CanonicalViews:
 
     def without_clothing(self, vectors: Floats) -> Floats:
         """Take off what a coat or a bag has added, if real people have shown what that is."""
-        vectors = vectors.astype(np.float32)
+        vectors = as_float32(vectors)
         if self.clothing:
             walks = self.about_views(vectors)
             for view in np.unique(walks.views):

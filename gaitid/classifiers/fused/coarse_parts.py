@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from gaitid.arrays import Floats, Ints
+from gaitid.arrays import Floats, Ints, as_float32
 from gaitid.features.blocks import BLOCKS
 from gaitid.features.strips import edges_and_pairs, strip_mirror
 
@@ -26,7 +26,7 @@ def coarse_parts(strips: Floats) -> list[Floats]:
     """From the block `strips` to (walks, features) for each part: those of edges, then of pairs."""
     parts = []
     for kind, (columns, kept) in zip(edges_and_pairs(strips), _COLUMNS, strict=True):
-        sums = np.square(kind, dtype=np.float32)  # strips are square roots of sums
+        sums = np.square(as_float32(kind))  # strips are square roots of sums
         pooled = (sums.reshape(-1, columns) @ _linear_pooling(columns, kept)).reshape(len(kind), -1)
         for part in BLOCKS[BLOCK].cut(pooled):
             parts.append(np.sqrt(part / (part.sum(1, keepdims=True) + 1e-3)))

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Ints, rows_of
+from gaitid.arrays import Bools, Floats, Ints, as_float32, rows_of
 from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.features.information import class_means
 from gaitid.threads import run_in_threads
@@ -26,7 +26,7 @@ def group_similar(vectors: Floats, people: Ints) -> Ints:
     """Group each person's walks, so that those as unlike as two views fall apart."""
     groups, count = np.empty(len(people), np.int64), 0
     for rows in rows_of(people):
-        own = vectors[rows].astype(np.float32)
+        own = as_float32(vectors[rows])
         products = own @ own.T
         lengths = np.add.outer(np.diag(products), np.diag(products))
         close = lengths - 2 * products <= _OTHER_VIEW * lengths / 2
@@ -161,7 +161,7 @@ class GalleryProjection:
         founder_groups = np.unique(groups[founding], return_inverse=True)[1]
 
         def fit_part(part: Floats) -> WhitenedPart:
-            walks = part.astype(np.float32)
+            walks = as_float32(part)
             fitted = WhitenedPart.fit(walks[founding], places[founding], founder_groups)
             if not founding.all():
                 fitted = fitted.joined_by(walks[~founding], places[~founding] - count)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Ints
+from gaitid.arrays import Bools, Floats, Ints, as_float32
 from gaitid.classifiers.fused.canonical_views import part_votes
 from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.features.information import class_means
@@ -81,7 +81,7 @@ class ViewPairTemplates:
     def _units(self, parts: list[Floats], rows: Bools, projections: list[Floats]) -> list[Floats]:
         pairs = zip(parts, projections, strict=True)
         return [
-            _unit(part[rows].astype(np.float32) @ projection, self.prior_variance)
+            _unit(as_float32(part[rows]) @ projection, self.prior_variance)
             for part, projection in pairs
         ]
 

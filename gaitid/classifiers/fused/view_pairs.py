@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import cholesky, orthogonal_procrustes, solve_triangular
 
-from gaitid.arrays import Floats, Ints
+from gaitid.arrays import Floats, Ints, as_float32
 from gaitid.classifiers.fused.discriminants import nearest_mean_weights, principal_axes
 from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.features.information import class_means
@@ -136,7 +136,7 @@ class ViewPairs:
         model = cls([], [], [], np.empty(0), closeness)
         leading = []
         for number, stored in enumerate(parts):
-            part = stored.astype(np.float32)
+            part = as_float32(stored)
             axes, projections = _fit_part(part, people, views, closeness, seed)
             model.axes.append(Quantized.of(axes))
             shared, mixes = shared_projections(projections, _SHARED)
@@ -170,7 +170,7 @@ class ViewPairs:
     def about_views(self, components: Floats) -> tuple[list[Floats], Ints]:
         """Estimate each walk's view, and give each part's components less that view's mean."""
         ends = np.cumsum([means.shape[1] for means in self.view_means])
-        parts = np.split(components.astype(np.float32), ends[:-1], axis=1)
+        parts = np.split(as_float32(components), ends[:-1], axis=1)
         leading = np.hstack([part[:, :_VIEW_COMPONENTS] for part in parts])
         views = (leading @ self.view_weights[:-1] + self.view_weights[-1]).argmax(1)
         for part, means in zip(parts, self.view_means, strict=True):
