@@ -16,6 +16,7 @@ from av.video.reformatter import VideoReformatter
 from gaitid.arrays import Image
 from gaitid.errors import UnusableWalk, notices
 from gaitid.limits import require_size
+from gaitid.video.thinning import Skipping, slot
 
 USUAL_RATE = 25.0  # frames a second, assumed where a file's times cannot be believed
 _SLOWEST_RATE, _FASTEST_RATE = 4.5, 500  # beyond these, time stamps are not believed
@@ -62,19 +63,24 @@ def turned(image: Image, quarter_turns: int) -> Image:
     return cv2.rotate(image, _TURNS[quarter_turns % 4]) if quarter_turns % 4 else image
 
 
-def _decoded(container: InputContainer) -> Iterator[av.VideoFrame]:
-    """The first video stream's frames. A damaged packet costs its own frames and no more."""
-    stream = container.streams.video[0]
+def _decoded(
+    container: InputContainer, skipping: Skipping | None = None
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    """The first video stream's frames, numbered. A damaged packet costs its own and no more."""
+    stream, number = container.streams.video[0], -1
     stream.cctx.thread_type = "AUTO"
     # These store only the time of decoding, from which FFmpeg's guesses come out of order.
     decoding_times = container.format.name in ("avi", "asf")
     with suppress(av.FFmpegError):
         for packet in container.demux(stream):
+            if skipping:
+                stream.cctx.skip_frame = "NONREF" if skipping.may_skip(packet) else "DEFAULT"
             with suppress(av.FFmpegError):
                 for frame in packet.decode():
                     if decoding_times:
                         frame.pts = frame.dts
-                    yield frame
+                    number += 1 + (skipping.skipped_before(frame) if skipping else 0)
+                    yield number, frame
 
 
 class Clip:
@@ -99,12 +105,14 @@ class Clip:
             with opened(path) as container:
                 stream = container.streams.video[0]
                 require_size(stream.cctx.height, stream.cctx.width)
-                frames = _decoded(container)
+                frames = (frame for _, frame in _decoded(container))
                 first = next(frames)
                 times = [first.time, *(frame.time for frame in islice(frames, _FRAMES_TO_TIME))]
                 pixel_shape = float(stream.sample_aspect_ratio or 1)
                 stated_rate = float(stream.guessed_rate or 0)
                 self._stated_seconds = _stated_seconds(container)
+                # Elsewhere, stamps may jump, or a frame may be needed that is not marked so.
+                skippable = "mp4" in container.format.name and stream.cctx.name == "h264"
         except av.FFmpegError, OSError, IndexError, StopIteration:
             raise damaged from None
         self._stored_size = max(round(first.width * pixel_shape), 1), first.height
@@ -114,6 +122,7 @@ class Clip:
         steps = np.diff([time for time in times if time is not None])
         step = float(np.median(steps)) if len(steps) else 0.0
         self._timed = 1 / _FASTEST_RATE <= step <= 1 / _SLOWEST_RATE
+        self._skips_from = times[0] if skippable and not first.interlaced_frame else None
         if self._timed:
             self.rate = 1 / step
         else:
@@ -146,11 +155,13 @@ class Clip:
         scale = self.scale_for(short_side)
         width, height = (max(round(side * scale), 1) for side in self._stored_size)
         convert = partial(_pixels, VideoReformatter(), (width, height), self.quarter_turns)
-        time, due = 0.0, 0.0
+        time, filled, skipping = 0.0, -1, None
+        if max_rate and self._timed and self._skips_from is not None:
+            skipping = Skipping(self._skips_from, max_rate)
         with opened(self.path) as container:
-            for number, (time, frame) in enumerate(self._with_times(_decoded(container))):
-                if time >= due - 1e-6:
-                    due = max(due + 1 / max_rate, time + 0.5 / max_rate) if max_rate else 0.0
+            for number, time, frame in self._with_times(_decoded(container, skipping)):
+                if (place := slot(time, max_rate) if max_rate else number) > filled:
+                    filled = place
                     if scale < _SHRINK_AT_ONCE:
                         yield Frame(number, time, convert(frame).view)
                     else:
@@ -162,17 +173,19 @@ class Clip:
             )
             self._stated_seconds = time  # once is enough
 
-    def _with_times(self, frames: Iterator[av.VideoFrame]) -> Iterator[tuple[float, av.VideoFrame]]:
+    def _with_times(
+        self, frames: Iterator[tuple[int, av.VideoFrame]]
+    ) -> Iterator[tuple[int, float, av.VideoFrame]]:
         """Times that always rise: a stamp that is missing or goes back counts as one frame."""
         time, latest = -1 / self.rate, None
-        for frame in frames:
+        for number, frame in frames:
             stamp = frame.time if self._timed else None
             if stamp is None or latest is None or stamp <= latest:
                 time += 1 / self.rate
             else:
                 time += stamp - latest
             latest = stamp
-            yield time, frame
+            yield number, time, frame
 
 
 def _stated_seconds(container: InputContainer) -> float:

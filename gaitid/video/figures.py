@@ -10,7 +10,7 @@ import numpy as np
 from gaitid.arrays import Floats, Image
 from gaitid.video.decoding import Frame
 
-_COLOUR_BANDS = 4
+_COLOUR_BANDS, _COLOUR_ROWS = 4, 128  # more rows tell the colours no better
 
 
 def above(values: Floats, level: float) -> Image:
@@ -79,9 +79,10 @@ def cut_out(frame: Frame, mask: Image, left: int, top: int) -> Figure:
     """Make a figure of a mask that is not empty, whose corner lies at `left` and `top`."""
     x, y, width, height = cv2.boundingRect(mask)
     mask, left, top = mask[y : y + height, x : x + width].copy(), left + x, top + y
-    pixels = frame.image[top : top + height, left : left + width]
-    solid = above(mask, 127)
-    bands = pairwise(np.linspace(0, height, _COLOUR_BANDS + 1).astype(int))
+    sampled = np.s_[:: 1 + height // _COLOUR_ROWS]
+    pixels = frame.image[top : top + height, left : left + width][sampled]
+    solid = above(mask[sampled], 127)
+    bands = pairwise(np.linspace(0, len(solid), _COLOUR_BANDS + 1).astype(int))
     colours = np.array([cv2.mean(pixels[a:b], solid[a:b])[:3] for a, b in bands])
     light = float(frame.image[::16, ::16].mean())
     rows, columns = frame.image.shape[:2]

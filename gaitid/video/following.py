@@ -18,7 +18,7 @@ from gaitid.video.motion import Box, Motion
 from gaitid.video.networks import Outlining, PoseNetwork, Square
 
 SEARCH_SECONDS = 0.24  # between searches for newcomers
-_WIDE_SEARCH_SECONDS = 1.0  # between runs of the detector on the whole picture
+_WIDE_SEARCH_SECONDS = 1.2  # between runs of the detector on the whole picture
 _MEMORY_SECONDS = 1.5  # how far back a newcomer is followed, and how long a miss is remembered
 _PATIENCE_SECONDS = 0.15
 _AHEAD_SECONDS = 0.07  # a frame that follows this soon is outlined beside the one before it
@@ -150,7 +150,8 @@ class _Scene:
             self.searched = now
 
     def _search(self, before: _Moment, now: _Moment) -> None:
-        motion, time = Motion(before.frame.image, now.frame.image), now.frame.time
+        known = [*before.figures.values(), *now.figures.values()]
+        motion, time = Motion(before.frame, now.frame, known), now.frame.time
         for follower in list(self.followers):
             change = motion.share_of(follower.pose.figure)
             follower.resting = change < _STILL
@@ -158,20 +159,20 @@ class _Scene:
                 self.followers.remove(follower)  # it has slid onto a wall or a table
         self.misses = [miss for miss in self.misses if miss[0] > time - _MEMORY_SECONDS]
 
-        boxes = motion.boxes([*before.figures.values(), *now.figures.values()])
-        for box in list(filter(self._worth_trying, boxes))[:_BOXES_IN_A_SEARCH]:
-            if not self._try(square_on(box), motion):
-                # What moved may be only the legs, or several people.
-                for square in self.network.detect(now.frame.image, square_on(box, 2.5)):
+        rows, columns = now.frame.image.shape[:2]
+        whole = square_on(Box(0, 0, columns, rows), 1)
+        for box in list(filter(self._worth_trying, motion.boxes))[:_BOXES_IN_A_SEARCH]:
+            # What moved may be only the legs, or several people. The wide search sees large ones.
+            around = square_on(box, 2.5)
+            left_to_wide_search = self.followers and around.side > whole.side / 2
+            if not self._try(square_on(box), motion) and not left_to_wide_search:
+                for square in self.network.detect(now.frame.image, around):
                     self._try(square, motion)
             if len(self.misses) > _MISSES_A_PERSON * max(len(self.followers), 1):
                 break  # leaves in the wind, or a camera on the move, must not take all the time
-        if (boxes or self.followers) and time >= self.wide_search_due:
+        if (motion.boxes or self.followers) and time >= self.wide_search_due:
             self.wide_search_due = time + _WIDE_SEARCH_SECONDS
-            rows, columns = now.frame.image.shape[:2]
-            for square in self.network.detect(
-                now.frame.image, square_on(Box(0, 0, columns, rows), 1)
-            ):
+            for square in self.network.detect(now.frame.image, whole):
                 self._try(square, motion)
 
     def _worth_trying(self, box: Box) -> bool:

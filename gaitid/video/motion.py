@@ -1,11 +1,14 @@
 """Where something moves against the scene, once the camera's own motion and exposure are undone."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from gaitid.arrays import Floats, Image
+from gaitid.video.decoding import Frame
 from gaitid.video.figures import Figure, above
 
 _SHORT_SIDE = 240  # pixels; enough to see someone a tenth as tall as the picture
@@ -23,7 +26,9 @@ class Box(NamedTuple):
     height: float
 
 
-def _small_grey(image: Image, scale: float) -> Image:
+@lru_cache(2)  # the later frame of one pair is the earlier of the next
+def _small_grey(frame: Frame, scale: float) -> Image:
+    image = frame.image
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     while len(grey) > 2 * scale * len(image):
         grey = cv2.pyrDown(grey)
@@ -56,20 +61,29 @@ def _changed(before: Image, after: Image) -> Image:
 
 
 class Motion:
-    """What changed between two RGB pictures, a fraction of a second apart."""
+    """What changed between two frames, a fraction of a second apart.
 
-    def __init__(self, earlier: Image, later: Image) -> None:
-        self.scale = min(1.0, _SHORT_SIDE / min(later.shape[:2]))
+    Attributes
+    ----------
+    boxes
+        Moving things that may be people, tall ones first, apart from those already `known`.
+    """
+
+    def __init__(self, earlier: Frame, later: Frame, known: Sequence[Figure] = ()) -> None:
+        self.scale = min(1.0, _SHORT_SIDE / min(later.image.shape[:2]))
         before, after = _small_grey(earlier, self.scale), _small_grey(later, self.scale)
         self.mask = _changed(before, after)
-        if self.mask.any():
-            self.mask = _changed(before := _exposed_like(before, after), after)
+        self.boxes = self._boxes(known)
+        if not self.boxes:  # so neither the camera nor the exposure has changed
+            return
+        self.mask = _changed(before := _exposed_like(before, after), after)
         if self.mask.any() and (camera := _camera_motion(before, after)) is not None:
             # Where the earlier picture has nothing to show, it is taken to be unchanged.
             steadied = cv2.warpAffine(
                 before, camera, after.shape[::-1], after.copy(), borderMode=cv2.BORDER_TRANSPARENT
             )
             self.mask = min(self.mask, _changed(steadied, after), key=cv2.countNonZero)
+        self.boxes = self._boxes(known)
 
     def _window(self, box: Box) -> tuple[slice, slice]:
         left, top, right, bottom = (
@@ -83,8 +97,7 @@ class Motion:
         pixels = self.mask[self._window(Box(figure.left, figure.top, figure.width, figure.height))]
         return np.count_nonzero(pixels) / max(pixels.size, 1)
 
-    def boxes(self, known: list[Figure]) -> list[Box]:
-        """Moving things that may be people, tall ones first, apart from those already `known`."""
+    def _boxes(self, known: Sequence[Figure]) -> list[Box]:
         mask = self.mask.copy()
         for figure in known:
             margin = 0.1 * figure.height

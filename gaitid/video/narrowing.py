@@ -11,6 +11,7 @@ SIZE, MARGIN = 256, 48  # pixels: the square's side, and what is left out at the
 _CELL = 16  # pixels, where the innermost layers begin and end
 _PIXELS, _HEATMAP = 0, 298
 _INTO_INNERMOST, _OUT_OF_INNERMOST, _REJOINED = 255, 274, 275
+_MASK, _ABREAST = 297, 8  # the runtime makes this many channels for the cost of one
 _ENLARGED = {276: 32, 278: 64, 282: 128, 290: 256}  # with the side of each
 
 
@@ -27,12 +28,18 @@ def narrowed(content: bytes) -> bytes:
         graph.tensors.append(schema.TensorT(**fields))
         return len(graph.tensors) - 1
 
-    def constant(*values: object) -> int:
-        array = np.array(values, np.int32)
+    def stored(array: np.ndarray) -> int:
         model.buffers.append(schema.BufferT(data=array.view(np.uint8).ravel()))
-        return tensor(
-            shape=array.shape, type=schema.TensorType.INT32, buffer=len(model.buffers) - 1
-        )
+        kind = getattr(schema.TensorType, array.dtype.name.upper())
+        return tensor(shape=array.shape, type=kind, buffer=len(model.buffers) - 1)
+
+    def constant(*values: object) -> int:
+        return stored(np.array(values, np.int32))
+
+    def weights(output: int, place: int) -> np.ndarray:
+        halves = graph.tensors[makers[makers[output].inputs[place]].inputs[0]]
+        values = model.buffers[halves.buffer].data.view(np.float16)
+        return values.reshape(halves.shape).astype(np.float32)
 
     def replace_input(output: int, place: int, new: int) -> None:
         makers[output].inputs = inputs = list(makers[output].inputs)
@@ -52,6 +59,13 @@ def narrowed(content: bytes) -> bytes:
     replace_input(_REJOINED, 0, middle)
     for output, side in _ENLARGED.items():
         replace_input(output, 1, constant(side, side * width // SIZE))
+
+    # The last layer gives neighbouring pixels as the channels of one, in the same order in memory.
+    kernel, bias = weights(_MASK, 1), weights(_MASK, 2)
+    shifts = [((0, 0), (0, 0), (n, _ABREAST - 1 - n), (0, 0)) for n in range(_ABREAST)]
+    replace_input(_MASK, 1, stored(np.concatenate([np.pad(kernel, shift) for shift in shifts])))
+    replace_input(_MASK, 2, stored(bias.repeat(_ABREAST)))
+    makers[_MASK].builtinOptions.strideW = _ABREAST
 
     graph.operators.remove(makers[_HEATMAP])  # which nothing reads
     graph.outputs = [output for output in graph.outputs if output != _HEATMAP]

@@ -102,13 +102,13 @@ def _anchors() -> Floats:
     return np.array(centres) * _DETECTOR_SIZE
 
 
-def crop(image: Image, square: Square, size: int) -> Image:
-    """Scale a square of the picture to `size` pixels. What lies outside the picture is black."""
+def crop(image: Image, square: Square, size: int, margin: int = 0) -> Image:
+    """Scale a square to `size` pixels, less a margin at each side. Beyond the picture is black."""
     step = square.side / size
     left, top = (middle - square.side / 2 + step / 2 - 0.5 for middle in (square.x, square.y))
-    to_image = np.array([[step, 0, left], [0, step, top]])
+    to_image = np.array([[step, 0, left + margin * step], [0, step, top]])
     return cv2.warpAffine(
-        image, to_image, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        image, to_image, (size - 2 * margin, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     )
 
 
@@ -203,8 +203,9 @@ class PoseNetwork:
         return self._workers.submit(self._outline_middle, frame, square)
 
     def _outline_middle(self, frame: Frame, square: Square) -> Outlining | None:
-        pixels = crop(frame.image, square, _CROP_SIZE)[:, MARGIN:-MARGIN] * np.float32(1 / 255)
+        pixels = crop(frame.image, square, _CROP_SIZE, MARGIN) * np.float32(1 / 255)
         points, presence, logits, world = self._narrow_landmarks.run(pixels, 0, 1, 2, -1)
+        logits = logits.reshape(_CROP_SIZE, -1, 1)
         if presence[0] > _MIN_PRESENCE and logits[:, [0, -1]].max() > 0:  # cut off at a side
             return self.outline(frame, square)
         logits = np.pad(logits, ((0, 0), (MARGIN, MARGIN), (0, 0)), constant_values=-_SURE)

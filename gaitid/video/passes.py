@@ -19,7 +19,7 @@ _MIN_FIGURES = 6
 _WORTH_REPORTING_SECONDS = 1.0  # a shorter track that cannot be used gets no number
 # Cleanup pays for each change of grey along a row, and a tall figure has wide edges.
 _TALL = 256  # pixels
-_THREE_GREYS = np.repeat(np.uint8([0, 128, 255]), [32, 192, 32])
+_THREE_GREYS = np.array([0, 128, 255], np.uint8).repeat([32, 192, 32])
 
 
 def _boxes(figures: list[Figure], clip: Clip, source: Segmented) -> Ints:

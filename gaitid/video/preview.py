@@ -41,7 +41,7 @@ def _first_motion(frames: Iterator[Frame]) -> deque[Frame]:
         while held[0].time < frame.time - _LEAD_SECONDS:
             held.popleft()
         if searched is None or frame.time >= searched.time + SEARCH_SECONDS:
-            if searched and Motion(searched.image, frame.image).boxes([]):
+            if searched and Motion(searched, frame).boxes:
                 break
             searched = frame
     end = held[-1].time + _SURVEY_SECONDS

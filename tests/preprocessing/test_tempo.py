@@ -23,12 +23,15 @@ def test_a_walk_at_25_frames_a_second_is_left_as_it_is(view):
 
 @pytest.mark.parametrize("every", [2, 3])
 def test_a_slow_camera_gives_nearly_the_full_walk(every):
-    masks = synthetic_walk(1, frames=67).frames
-    full, thin = align(masks), align(masks[::every])
-    mended = at_usual_rate(thin)
-    assert abs(len(mended.frames) - len(full.frames)) <= 2 * every
-    assert np.all(np.diff(mended.numbers) == 1)
-    assert distance(mended, full) < 0.6 * distance(thin, full)
+    shares = []
+    for person in range(1, 6):
+        masks = synthetic_walk(person, frames=67).frames
+        full, thin = align(masks), align(masks[::every])
+        mended = at_usual_rate(thin)
+        assert abs(len(mended.frames) - len(full.frames)) <= 2 * every
+        assert np.all(np.diff(mended.numbers) == 1)
+        shares.append(distance(mended, full) / distance(thin, full))
+    assert np.mean(shares) < 0.6
 
 
 def test_a_fast_camera_is_thinned():

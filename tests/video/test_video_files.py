@@ -64,6 +64,26 @@ def test_a_variable_rate_is_thinned_by_its_time_stamps(tmp_path):
     np.testing.assert_allclose([f.time for f in clip.frames(max_rate=25)], np.arange(40) / 25)
 
 
+@pytest.mark.parametrize("rate", [25, 29.97, 30, 50, 60])
+@pytest.mark.parametrize("jitter", [0, 0.002])
+def test_thinned_frames_are_those_of_the_whole_clip(tmp_path, rate, jitter):
+    times = np.arange(100) / rate + np.random.default_rng(0).uniform(0, jitter, 100)
+    clip = Clip(save(tmp_path / "a.mp4", rate=round(rate), times=times))
+    whole, thinned = list(clip.frames()), list(clip.frames(max_rate=15))
+    assert len(thinned) == pytest.approx(100 / rate * 15, abs=1)
+    assert max(np.diff([frame.number for frame in thinned])) <= np.ceil(rate / 15)
+    for frame in thinned:
+        assert frame.time == pytest.approx(whole[frame.number].time)
+        np.testing.assert_array_equal(frame.image, whole[frame.number].image)
+
+
+def test_a_clip_that_falls_to_half_its_rate_loses_no_more_frames(tmp_path):
+    times = np.concatenate([np.arange(41), 41 + 2 * np.arange(59)]) / 30
+    clip = Clip(save(tmp_path / "a.mp4", rate=30, times=times))
+    numbers = [frame.number for frame in clip.frames(max_rate=15)]
+    assert numbers == [*range(0, 41, 2), *range(42, 100)]
+
+
 @pytest.mark.parametrize("suffix", ["mp4", "avi", "mkv", "flv"])
 def test_a_file_that_is_cut_off_says_so(tmp_path, caplog, suffix):
     options = {"movflags": "faststart"} if suffix == "mp4" else {}
