@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import cache
-from itertools import combinations
+from itertools import combinations, permutations, product
 from pathlib import Path
 
 import av
@@ -108,26 +108,30 @@ def kth_clips(footage: Path, scene: str, people: range) -> list[tuple[str, Path]
 
 
 def circles(footage: Path, folder: Path, settings: Settings) -> None:
-    """Enroll one take from two cameras. Probe the other take from the other two, clip by clip."""
+    """Enroll each take from two cameras. Probe the other take from the other two, clip by clip."""
     people = sorted((footage / "circles").iterdir())
-    probes = {person.name: sorted(person.glob("take2-camera[34].mp4")) for person in people}
-    right = wrong = strangers = 0
-    for absent in (None, *people):
-        gallery = Gallery(folder / f"circles-{absent and absent.name}.db", settings)
-        for person in people:
-            if person != absent:
-                gallery.enroll(*sorted(person.glob("take1-camera[12].mp4")), name=person.name)
-        for name in [absent.name] if absent else probes:
-            for clip in probes[name]:
-                (answer,) = gallery.identify(clip, same_person=True)
-                if absent:
-                    strangers += answer.identity is not None
-                else:
-                    right += answer.identity == name
-                    wrong += answer.identity not in (None, name)
-    count = sum(map(len, probes.values()))
-    print(f"circles: {right} of {count} clips named rightly, {wrong} wrongly")
-    print(f"circles, each person left out in turn: {strangers} of {count} clips named", flush=True)
+    for takes, cameras in product(permutations("12"), permutations(["12", "34"])):
+        enrolled, probed = map("take{}-camera[{}].mp4".format, takes, cameras, strict=True)
+        probes = {person.name: sorted(person.glob(probed)) for person in people}
+        right = wrong = strangers = 0
+        for absent in (None, *people):
+            gallery = Gallery(Path(tempfile.mkdtemp(dir=folder), "circles.db"), settings)
+            for person in people:
+                if person != absent:
+                    gallery.enroll(*sorted(person.glob(enrolled)), name=person.name)
+            for name in [absent.name] if absent else probes:
+                for clip in probes[name]:
+                    (answer,) = gallery.identify(clip, same_person=True)
+                    if absent:
+                        strangers += answer.identity is not None
+                    else:
+                        right += answer.identity == name
+                        wrong += answer.identity not in (None, name)
+        print(
+            f"circles, {enrolled} enrolled: {right} of {sum(map(len, probes.values()))} clips "
+            f"named rightly, {wrong} wrongly; {strangers} with their person left out",
+            flush=True,
+        )
 
 
 @cache

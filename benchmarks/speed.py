@@ -61,15 +61,18 @@ def main() -> None:
         )  # compiles the loops, which happens once per install
         decode(files)  # so that every timing finds the files in memory
         data = linked(arguments.data, copies, scratch / "data")
-        floor = decode_floor(files * copies, arguments.jobs)
-        print(
-            f"{len(files) * copies:,} frames, {arguments.jobs} workers; decode floor {floor:.1f} s"
-        )
+        print(f"{len(files) * copies:,} frames, {arguments.jobs} workers")
+        floors = [decode_floor(files * copies, arguments.jobs)]
         runs = {"preprocess": (), "extract --model": ("--model", arguments.model), "extract": ()}
         for name, options in runs.items():
             if None not in options:
                 taken, memory = timed(name.split()[0], data, *options)
-                print(f"{name}: {taken:.1f} s, {taken / floor:.2f} floors, {memory:.2f} GB")
+                floors.append(decode_floor(files * copies, arguments.jobs))
+                floor = sum(floors[-2:]) / 2  # before and after, since a machine's speed drifts
+                print(
+                    f"{name}: {taken:.1f} s, {taken / floor:.2f} floors of {floor:.1f} s, "
+                    f"{memory:.2f} GB"
+                )
         if arguments.scaling:
             alone, _ = timed("extract", data, jobs=1)
             print(f"extract on one worker: {alone / taken:.2f} times as long")

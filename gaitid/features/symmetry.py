@@ -24,6 +24,7 @@ _BLUR = 0.7  # pixels
 # A point's place is y * _STRIDE + x. Then the difference of two places names their offset, and
 # their sum names their midpoint on a grid of half pixels.
 _STRIDE = 2 * SIZE
+_LANES = np.uint64(8)  # numbers in one step of vector code
 
 
 @lru_cache(8)
@@ -52,8 +53,9 @@ def _find_edge_points(padded: Ints, places: Ints, points: Floats, row_ends: Ints
                 if magnitude > 0:
                     places[count] = y * _STRIDE + x
                     points[0, count], points[1, count] = x, y
-                    points[2, count], points[3, count] = gx / magnitude, gy / magnitude
-                    points[4, count] = np.log(np.float32(1) + magnitude / 255)
+                    points[2, count] = np.float32(gx) / magnitude
+                    points[3, count] = np.float32(gy) / magnitude
+                    points[4, count] = np.log(np.float32(1) + magnitude / np.float32(255))
                     count += 1
         row_ends[y] = count
 
@@ -68,12 +70,13 @@ def _add_pairs(
     distance, d^2 cos 2 alpha is dx^2 - dy^2, and d^2 sin 2 alpha is 2 dx dy.
     """
     xs, ys, cos, sin, strength = points[0], points[1], points[2], points[3], points[4]
-    terms, one, two = np.empty(SIZE * SIZE, np.float32), np.float32(1), np.float32(2)
+    terms, one, two = np.empty(len(xs), np.float32), np.float32(1), np.float32(2)
     for i in range(row_ends[-1]):
         place, x_i, y_i = places[i], xs[i], ys[i]
         cos_i, sin_i, strength_i = cos[i], sin[i], strength[i]
         first, end = np.uint64(i + 1), np.uint64(row_ends[min(place // _STRIDE + reach, SIZE - 1)])
-        for j in range(first, end):
+        # A few terms too many cost less than finishing one by one.
+        for j in range(first, end + (first - end) % _LANES):
             dx, dy = xs[j] - x_i, ys[j] - y_i
             cos_cos, sin_sin = cos_i * cos[j], sin_i * sin[j]
             cos_of_sum, sin_of_sum = cos_cos - sin_sin, sin_i * cos[j] + cos_i * sin[j]
@@ -90,7 +93,7 @@ def _sum_over_frames(frames: Image, table: Floats, reach: int) -> Floats:
     total = np.zeros(_STRIDE * _STRIDE, np.float32)
     padded = np.zeros((SIZE + 2, SIZE + 2), np.int16)
     places, row_ends = np.empty(SIZE * SIZE, np.uint32), np.empty(SIZE, np.uint32)
-    points = np.empty((5, SIZE * SIZE), np.float32)
+    points = np.zeros((5, SIZE * SIZE + int(_LANES)), np.float32)
     for frame in frames:
         for y in range(SIZE):
             for x in range(SIZE):

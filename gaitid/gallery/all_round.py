@@ -25,7 +25,7 @@ _FAR_VIEW_GAIN = 2 / 3  # the power of `pair_scales` that makes up for their agr
 # and of long walks then reach the same cosine.
 _OWN_PRODUCT = 0.2
 _LEAST_SQUARE, _HIGHEST_COSINE = 0.06, 0.99
-_USUAL_MISMATCH = 5.5  # in squared errors of the filming's traits
+_ONE_CAMERA_MISMATCH = 5.5  # the most between means over all views, in squared errors
 _CAMERA_CAUTION = 1.2  # the likeness is divided by 1 + this times `_camera_left`
 
 
@@ -71,7 +71,7 @@ def _camera_left(templates: Templates, sets: list[Ints]) -> float:
         return 1.0
     own, *peers = (filming_of(templates.vectors[s], templates.views[s]).mean(1) for s in sets)
     mismatch = filming_mismatch(own, np.mean(peers, 0), len(peers))
-    return float(np.clip(mismatch / _USUAL_MISMATCH - 1, 1 / len(sets), 1))
+    return float(np.clip(mismatch / _ONE_CAMERA_MISMATCH - 1, 1 / len(sets), 1))
 
 
 def all_round_likeness(

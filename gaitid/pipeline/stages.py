@@ -61,11 +61,9 @@ class Stages:
     def _walk_key(self, walk: Walk, digest: str) -> str:
         code = code_version("video", "datasets", "preprocessing")
         if walk.source.kind == "video" and self.walks.folder and not self.settings.background:
-            from gaitid.video.decoding import Clip
-            from gaitid.video.segmenters import resolve
+            from gaitid.video.segmenters import segmenter_for
 
-            Clip(walk.source.path)  # refuses a damaged file, before the segmenter is fetched for it
-            code += resolve(self.settings.segmenter)
+            code += segmenter_for(walk.source.path, self.settings.segmenter)
         return cache_key(digest, code, *self.settings.cleanup, self.energy_images)
 
     def _owner(self, walk: Walk) -> Owner:

@@ -77,16 +77,16 @@ def fdei_silhouettes(frames: Image, deis: Image, clusters: Ints, broken: Bools) 
 @compiled
 def _has_hole(frame: Image, dei: Image, window: Image) -> bool:
     """Compare a flat frame with its flat DEI, and with the frames around it."""
-    core, missing, misplaced = np.int32(0), np.int32(0), np.int32(0)
+    core = missing = misplaced = np.uint16(0)  # each cast keeps numba from widening to 64 bits
     for i in range(len(frame)):
-        around = np.int32(window[0, i]) + window[1, i] + window[2, i] + window[3, i] + window[4, i]
-        expected = (dei[i] > _DEI_SURE) & (around > _MOSTLY_BODY)
-        unexpected = (dei[i] == 0) & (around < _MOSTLY_BACKGROUND)
-        core += np.int32(dei[i] > _DEI_CORE)
-        missing += np.int32(expected & (frame[i] < _DARK))
-        misplaced += np.int32(unexpected & (frame[i] > _BRIGHT))
+        around = window[0, i] + window[1, i] + window[2, i] + window[3, i] + window[4, i]
+        expected = (dei[i] > _DEI_SURE) & (np.uint16(around) > _MOSTLY_BODY)
+        unexpected = (dei[i] == 0) & (np.uint16(around) < _MOSTLY_BACKGROUND)
+        core = np.uint16(core + (dei[i] > _DEI_CORE))
+        missing = np.uint16(missing + (expected & (frame[i] < _DARK)))
+        misplaced = np.uint16(misplaced + (unexpected & (frame[i] > _BRIGHT)))
     # A leg that is only somewhere else is not missing.
-    return bool(missing - misplaced > _MISSING_SHARE * core)
+    return bool(np.int64(missing) - np.int64(misplaced) > _MISSING_SHARE * core)
 
 
 @compiled

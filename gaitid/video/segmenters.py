@@ -16,9 +16,9 @@ from gaitid.video.decoding import Clip
 from gaitid.video.figures import Figure
 from gaitid.video.following import follow
 from gaitid.video.networks import PoseNetwork
-from gaitid.video.preview import preview, upright
+from gaitid.video.preview import Preview, preview, upright
 from gaitid.video.subtraction import SAMPLE_EVERY, mask_figures, subtract
-from gaitid.video.weights import load_weights
+from gaitid.video.weights import load_weights, needs_fetching
 
 _NETWORK_SIDE = 720  # pixels at which clips are analysed, at most
 _SUBTRACTION_SIDE = 360  # subtraction works on every pixel, so more would only cost time
@@ -59,6 +59,20 @@ def resolve(segmenter: str) -> str:
     return "network"
 
 
+def _preview(clip: Clip) -> Preview:
+    rate = _FULL_NETWORK_RATE if clip.rate <= _FULL_NETWORK_RATE else _THINNED_NETWORK_RATE
+    return preview(clip.frames(_NETWORK_SIDE, rate))
+
+
+def segmenter_for(path: Path, segmenter: str) -> str:
+    """As `resolve`, but nothing is fetched for a damaged clip, or one of masks or drawings."""
+    if segmenter != "background" and needs_fetching():
+        kind = _preview(Clip(path)).kind
+        if kind != "filmed":
+            return kind
+    return resolve(segmenter)
+
+
 def _network() -> PoseNetwork:
     # Workers are started with OMP_NUM_THREADS at their share of the cores.
     share = os.environ.get("OMP_NUM_THREADS", "")
@@ -86,8 +100,7 @@ def segment(clip: Clip, segmenter: str, background: Path | None) -> Iterator[Seg
     -------
     One part, or two if it becomes clear only late that the clip lies on its side.
     """
-    rate: float = _FULL_NETWORK_RATE if clip.rate <= _FULL_NETWORK_RATE else _THINNED_NETWORK_RATE
-    kind, turns, frames = preview(clip.frames(_NETWORK_SIDE, rate))
+    kind, turns, frames = _preview(clip)
     if kind == "filmed" and not background and resolve(segmenter) == "network":
         network, scale = _network(), clip.scale_for(_NETWORK_SIDE)
         for turns, part in groupby(upright(frames, network), lambda frame: frame.quarter_turns):

@@ -65,6 +65,16 @@ def _download() -> dict[str, bytes]:
         return _read(Path(folder))
 
 
+def _cache_folder() -> Path:
+    return user_cache_path("gaitid") / "gaitid-segmenter"
+
+
+def needs_fetching() -> bool:
+    """Has this machine yet to get the files?"""
+    there = all((_cache_folder() / name).is_file() for name in SHA256)
+    return not there and not os.environ.get(FOLDER_VARIABLE)
+
+
 def load_weights() -> dict[str, bytes]:
     """Each network's file by name, checked against its hash.
 
@@ -78,7 +88,7 @@ def load_weights() -> dict[str, bytes]:
                 f"{FOLDER_VARIABLE} names {named}, which lacks {missing[0]} of {_RELEASE}"
             )
         return files
-    folder = user_cache_path("gaitid") / "gaitid-segmenter"
+    folder = _cache_folder()
     files = _read(folder)
     if files.keys() != SHA256.keys():
         files = _download()

@@ -5,9 +5,11 @@ import subprocess
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
+from helpers import save_video
 
-from gaitid import GaitError
+from gaitid import GaitError, synthetic_walk
 from gaitid.video import segmenters, weights
 
 FILES = {weights.DETECTOR: b"finds people", weights.LANDMARKS: b"outlines them"}
@@ -66,4 +68,12 @@ def test_nothing_is_fetched_for_a_damaged_clip(releases, tmp_path, gaitid):
     assert "not a video" in gaitid(
         "extract", clip, "--out", tmp_path / "f.npz", "--jobs", 1, status=2
     )
+    assert releases
+
+
+def test_nothing_is_fetched_for_a_video_of_masks(releases, tmp_path, gaitid):
+    releases.append(FILES)
+    masks = synthetic_walk(1, frames=60).frames
+    clip = save_video(tmp_path / "masks.mp4", np.stack([masks] * 3, axis=-1))
+    gaitid("extract", clip, "--out", tmp_path / "f.npz", "--jobs", 1)
     assert releases

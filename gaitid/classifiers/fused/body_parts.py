@@ -1,6 +1,6 @@
 """Cut blocks into the body parts that vote, and weigh them, as each block's record says."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from gaitid.features.blocks import BLOCKS, Blocks
 PEOPLE_TO_SCALE = 10  # in a smaller gallery, angles and lengths have no known spread
 
 
-def cut_parts(blocks: Blocks) -> list[Floats]:
+def cut_parts(blocks: Blocks, **other_cuts: Callable[[Floats], list[Floats]]) -> list[Floats]:
     """An array of (walks, features) for each part, block after block."""
-    return [part for name, block in blocks.items() for part in BLOCKS[name].cut(block)]
+    cuts = {name: BLOCKS[name].cut for name in blocks} | other_cuts
+    return [part for name, block in blocks.items() for part in cuts[name](block)]
 
 
 def with_mirror_images(blocks: Blocks) -> Blocks:

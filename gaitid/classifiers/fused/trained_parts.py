@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gaitid.arrays import Floats, chunks
-from gaitid.classifiers.fused.body_parts import with_mirror_images
+from gaitid.classifiers.fused.body_parts import cut_parts, with_mirror_images
 from gaitid.classifiers.fused.coarse_parts import BLOCK, coarse_parts
 from gaitid.classifiers.fused.view_pairs import ViewPairs
 from gaitid.classifiers.preparation import Preparation
@@ -38,9 +38,8 @@ _STRIP_CUTS: dict[str, tuple[Callable[[Floats], list[Floats]], int]] = {
 
 
 def cut_for_model(blocks: Blocks, strip_cut: str = STRIP_CUT) -> list[Floats]:
-    """An array of (walks, features) for each part, block after block."""
-    cuts = {name: BLOCKS[name].cut for name in blocks} | {BLOCK: _STRIP_CUTS[strip_cut][0]}
-    return [part for name, block in blocks.items() for part in cuts[name](block)]
+    """`cut_parts`, with the strips cut in the model's way."""
+    return cut_parts(blocks, **{BLOCK: _STRIP_CUTS[strip_cut][0]})
 
 
 @dataclass

@@ -1,0 +1,13 @@
+import numpy as np
+import pytest
+
+from gaitid.arrays import as_float32
+
+EVERY_HALF = np.arange(2**16, dtype=np.uint16).view(np.float16)
+
+
+@pytest.mark.parametrize("shape", [(-1,), (1, -1), (-1, 4), (64, 2, -1)])
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[:3], np.s_[..., ::-2], np.s_[:0]])
+def test_half_precision_is_converted_as_numpy_does(shape, part):
+    values = EVERY_HALF.reshape(shape)[part]
+    np.testing.assert_array_equal(as_float32(values), values.astype(np.float32), strict=True)
