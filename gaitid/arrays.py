@@ -25,14 +25,22 @@ def rows_of(labels: Ints) -> list[Ints]:
     return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
 
 
-def as_float32(values: Floats) -> Floats:
-    """A copy. From half precision, OpenCV converts twenty times as fast as numpy."""
-    if values.dtype != np.float16 or values.size < 1000:  # it would take a few for one colour
-        return values.astype(np.float32)
+def _converted(values: Floats, source: type, target: type) -> Floats:
+    """Between half and single precision, OpenCV converts twenty times as fast as numpy."""
+    if values.dtype != source or values.size < 1000:  # it would take a few for one colour
+        return values.astype(target)
     import cv2
 
-    rows = values.reshape(len(values), -1)
-    return cv2.add(rows, (0,), dtype=cv2.CV_32F).reshape(values.shape)
+    depth = cv2.CV_16F if target is np.float16 else cv2.CV_32F
+    return cv2.add(values.reshape(len(values), -1), (0,), dtype=depth).reshape(values.shape)
+
+
+def as_float32(values: Floats) -> Floats:
+    return _converted(values, np.float16, np.float32)
+
+
+def as_float16(values: Floats) -> Floats:
+    return _converted(values, np.float32, np.float16)
 
 
 def compiled[Function: Callable[..., Any]](function: Function) -> Function:

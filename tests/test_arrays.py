@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gaitid.arrays import as_float32
+from gaitid.arrays import as_float16, as_float32
 
 EVERY_HALF = np.arange(2**16, dtype=np.uint16).view(np.float16)
 
@@ -11,3 +11,8 @@ EVERY_HALF = np.arange(2**16, dtype=np.uint16).view(np.float16)
 def test_half_precision_is_converted_as_numpy_does(shape, part):
     values = EVERY_HALF.reshape(shape)[part]
     np.testing.assert_array_equal(as_float32(values), values.astype(np.float32), strict=True)
+
+
+def test_single_precision_is_rounded_as_numpy_does():
+    values = np.exp(np.random.default_rng(0).uniform(-20, 10, 10_000), dtype=np.float32)
+    np.testing.assert_array_equal(as_float16(values), values.astype(np.float16), strict=True)

@@ -54,8 +54,8 @@ def _read_together(folder: str, names: list[str]) -> Iterator[File]:
     """Let the disk fetch these frames together. One by one, they take five times as long."""
     opened = {}
     try:
-        for name in names:
-            with suppress(OSError):  # such as too many open files; it is tried again in its turn
+        with suppress(OSError):  # such as too many open files; the rest are opened in their turn
+            for name in names:
                 file = opened[name] = io.FileIO(folder + name)
                 if sys.platform == "linux":
                     os.posix_fadvise(file.fileno(), 0, 2**16, os.POSIX_FADV_WILLNEED)

@@ -4,7 +4,7 @@ import numpy as np
 
 from gaitid.features.outline import ANKLE, CHIN, HIP, KNEE, SHOULDER
 from gaitid.features.pose import Pose
-from gaitid.features.summary import fourier_fit
+from gaitid.features.summary import fourier_fit, percentiles
 from gaitid.preprocessing.cleanup import CleanWalk
 from gaitid.preprocessing.cycle import whole_cycles
 from gaitid.preprocessing.runs import CENTRE, SIZE
@@ -36,7 +36,7 @@ def angle_features(walk: CleanWalk, pose: Pose) -> dict[str, float]:
     table = np.column_stack(list(curves.values()))
     cycles = table[whole_cycles(len(table), walk.cycle)]
     summary = np.vstack(
-        [fourier_fit(table, walk.phase, 2), cycles.std(0), np.percentile(cycles, [10, 90], axis=0)]
+        [fourier_fit(table, walk.phase, 2), cycles.std(0), *percentiles(cycles, 10, 90)]
     )
     names = (f"{curve}.{statistic}" for curve in curves for statistic in _STATISTICS)
     return {**dict(zip(names, summary.T.ravel(), strict=True)), "cadence": walk.frequency}

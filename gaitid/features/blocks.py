@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Ints
+from gaitid.arrays import Bools, Floats, Ints, as_float16, as_float32
 from gaitid.choices import DEFAULT_SKELETON
 from gaitid.errors import GaitError, require_one_of
 from gaitid.features import learned, strips
@@ -175,7 +175,7 @@ def _vector(record: Block, one: Measuring) -> Floats:
     if isinstance(values, dict):
         return np.array(list(values.values()), np.float32)
     # The large blocks lie within 0..20, where half precision is finer than their noise.
-    return values.ravel().astype(np.float16 if values.size >= _LARGE else np.float32)
+    return (as_float16 if values.size >= _LARGE else as_float32)(values.ravel())
 
 
 def _measure_copies(record: Block, one: Measuring) -> Floats:

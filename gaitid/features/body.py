@@ -9,7 +9,7 @@ import numpy as np
 from gaitid.arrays import Floats
 from gaitid.features.outline import ANKLE, CHIN, HIP, KNEE, SHOULDER
 from gaitid.features.pose import Pose
-from gaitid.features.summary import fourier_fit, waves
+from gaitid.features.summary import fourier_fit, percentiles, waves
 from gaitid.preprocessing.cleanup import CleanWalk
 from gaitid.preprocessing.direction import sole_speed
 from gaitid.preprocessing.runs import SIZE
@@ -35,9 +35,10 @@ def _joint_rotations(walk: CleanWalk, pose: Pose) -> dict[str, float]:
         for part in ("thigh", "shin", "foot")
     )
     places = waves(np.linspace(0, 2 * np.pi, _SAMPLES // 2, endpoint=False), 3)
-    for joint, curves in (("hip", thigh), ("knee", thigh - shin), ("ankle", foot + shin)):
-        fit = fourier_fit(curves, walk.phase, 3)
-        samples = (fit[0] + places @ fit[1:]).T.ravel()
+    joints = {"hip": thigh, "knee": thigh - shin, "ankle": foot + shin}
+    fit = fourier_fit(np.hstack(list(joints.values())), walk.phase, 3)
+    sampled = (fit[0] + places @ fit[1:]).T.reshape(len(joints), _SAMPLES)
+    for (joint, curves), samples in zip(joints.items(), sampled, strict=True):
         features |= {f"{joint}_rotation_{n:02d}": value for n, value in enumerate(samples)}
         features[f"{joint}_rotation_mean"] = curves.mean()
         features[f"{joint}_rotation_amplitude"] = curves.std() * np.sqrt(2)
@@ -99,7 +100,7 @@ def _motion(walk: CleanWalk, pose: Pose) -> dict[str, float]:
     vertical, sway = np.hypot(cosines, sines)
     pixels = {
         "speed": abs(sole_speed(walk.frames)),
-        "step_length": np.percentile(contour[:, _ANKLES].mean(1), 90),
+        "step_length": percentiles(contour[:, _ANKLES].mean(1), 90)[0],
         "vertical_motion": vertical,
         "head_sway": sway,
         "arm_swing_front": pose.left[:, _HANDS].min(1).std(),

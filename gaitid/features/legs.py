@@ -9,7 +9,7 @@ import numpy as np
 
 from gaitid.arrays import Floats, Image, Ints, compiled
 from gaitid.features.outline import ANKLE, HIP, KNEE, Outline
-from gaitid.features.summary import bridge
+from gaitid.features.summary import bridge, percentiles
 from gaitid.preprocessing.runs import BODY_LEVEL, SIZE
 
 FINGERTIPS = KNEE - 4  # the row that hanging hands reach
@@ -52,7 +52,7 @@ def _outer_runs(frames: Image, firsts: Ints, lasts: Ints) -> Ints:
 
 def _one_leg_widths(outline: Outline) -> Floats:
     """The width of a leg in each row. It tapers from the hip, and is measured at the calf."""
-    calf = np.percentile(outline.filled[:, _CALF_ROWS].mean(1), 75) / 2
+    (calf,) = percentiles(outline.filled[:, _CALF_ROWS].mean(1) / 2, 75)
     return calf * np.interp(np.arange(SIZE), list(_LEG_WIDTHS), list(_LEG_WIDTHS.values()))
 
 
@@ -77,7 +77,7 @@ def _knees(spans: Ints) -> Floats:
 
 def _hips(knees: Floats) -> Floats | None:
     """The x of the two hips. Clothes hide them, so they are placed by how the knees swing."""
-    nearest, widest = np.percentile((knees[:, 1] - knees[:, 0]) / 2, [10, 90])
+    nearest, widest = percentiles((knees[:, 1] - knees[:, 0]) / 2, 10, 90)
     swing = widest - nearest
     if len(knees) < _MIN_FRAMES or swing < _MIN_SWING:
         return None

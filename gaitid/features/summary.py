@@ -7,8 +7,8 @@ from gaitid.arrays import Floats
 
 def waves(phase: Floats, harmonics: int) -> Floats:
     """The columns cos 1, sin 1, cos 2, sin 2, ... of each phase."""
-    turns = np.outer(phase, np.arange(1, harmonics + 1))
-    return np.stack([np.cos(turns), np.sin(turns)], axis=-1).reshape(len(phase), -1)
+    turns = phase[:, None] * np.arange(1, harmonics + 1)
+    return np.exp(1j * turns).view(float)  # the real and imaginary parts alternate
 
 
 def fourier_fit(curves: Floats, phase: Floats, harmonics: int) -> Floats:
@@ -19,6 +19,16 @@ def fourier_fit(curves: Floats, phase: Floats, harmonics: int) -> Floats:
     design = np.column_stack([np.ones(len(phase)), waves(phase, harmonics)])
     penalty = np.diag([0.0] + [0.5] * 2 * harmonics)
     return np.linalg.solve(design.T @ design + penalty, design.T @ curves)
+
+
+def percentiles(values: Floats, *percents: float) -> list[Floats]:
+    """Along the first axis, as `np.percentile` gives them, which takes ten times as long."""
+    ordered, last = np.sort(values, axis=0), len(values) - 1
+    places = [divmod(percent / 100 * last, 1) for percent in percents]
+    return [
+        (1 - share) * ordered[int(row)] + share * ordered[min(int(row) + 1, last)]
+        for row, share in places
+    ]
 
 
 def bridge(curve: Floats) -> Floats:

@@ -32,7 +32,7 @@ def cluster_frames(heights: Floats, widths: Floats) -> Ints:
     count = min(max(len(points) // _FRAMES_PER_CLUSTER, 1), _MAX_CLUSTERS)
     clusters = np.argsort(np.argsort(widths, kind="stable")) * count // len(points)
     for _ in range(_K_MEANS_STEPS):
-        members = np.unique(clusters)[:, None] == clusters
+        members = np.flatnonzero(np.bincount(clusters))[:, None] == clusters
         centres = members @ points / members.sum(1, keepdims=True)
         clusters = ((points[:, None] - centres) ** 2).sum(2).argmin(1)
     return np.unique(clusters, return_inverse=True)[1]
