@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Ints, rows_of
+from gaitid.arrays import Bools, Floats, Ints, as_float32, rows_of
 from gaitid.classifiers.fused.canonical_views import (
     VIEWS,
     CanonicalViews,
@@ -134,7 +134,10 @@ class CanonicalGallery:
 
     def _about_view(self, walks: Embeddings, view: int) -> Floats:
         """Walks of about that view, taken to be of just that one."""
-        return walks.vectors + (self.model.view_means - self.model.view_means[view])[walks.views]
+        vectors, means = as_float32(walks.vectors), self.model.view_means
+        for other in set(walks.views.tolist()) - {view}:
+            vectors[walks.views == other] += means[other] - means[view]
+        return vectors
 
     def _in_view(self, walks: Embeddings, view: int) -> Floats:
         return self.model.project(self._about_view(walks, view), view, view)
