@@ -4,6 +4,7 @@ import os
 import sys
 from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -75,6 +76,21 @@ def test_thinned_frames_are_those_of_the_whole_clip(tmp_path, rate, jitter):
     for frame in thinned:
         assert frame.time == pytest.approx(whole[frame.number].time)
         np.testing.assert_array_equal(frame.image, whole[frame.number].image)
+
+
+@pytest.mark.parametrize("trimmed", [5, 6])
+def test_a_clip_that_a_phone_has_trimmed_is_thinned_alike(tmp_path, trimmed):
+    """Trimming keeps the frames since the last key frame, and marks them as before the start."""
+    path = tmp_path / "trimmed.mp4"
+    with av.open(save(tmp_path / "a.mp4", rate=30)) as source, av.open(path, "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet in filter(lambda packet: packet.size, source.demux()):
+            shift = round(trimmed / 30 / packet.time_base)
+            packet.pts, packet.dts, packet.stream = packet.pts - shift, packet.dts - shift, stream
+            copy.mux(packet)
+    whole, thinned = list(Clip(path).frames()), list(Clip(path).frames(max_rate=15))
+    assert [frame.number for frame in thinned] == list(range(0, 100 - trimmed, 2))
+    np.testing.assert_array_equal([f.image for f in thinned], [f.image for f in whole[::2]])
 
 
 def test_a_clip_that_falls_to_half_its_rate_loses_no_more_frames(tmp_path):
