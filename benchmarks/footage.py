@@ -87,10 +87,12 @@ SPOILERS: list[Callable[[Path, Images], Path]] = [
 ]  # fmt: skip
 
 
-def report(title: str, gallery: Gallery, clips: Iterable[tuple[str, Path]]) -> None:
+def report(
+    title: str, gallery: Gallery, clips: Iterable[tuple[str, Path]], same_person: bool = False
+) -> None:
     tracks = first = right = wrong = 0
     for person, clip in clips:
-        for answer in gallery.identify(clip):
+        for answer in gallery.identify(clip, same_person=same_person):
             tracks += 1
             first += bool(answer.candidates) and answer.candidates[0].name == person
             right += answer.identity == person
@@ -110,28 +112,22 @@ def kth_clips(footage: Path, scene: str, people: range) -> list[tuple[str, Path]
 def circles(footage: Path, folder: Path, settings: Settings) -> None:
     """Enroll each take from two cameras. Probe the other take from the other two, clip by clip."""
     people = sorted((footage / "circles").iterdir())
+
+    def gallery_of(clips: str, absent: Path | None = None) -> Gallery:
+        gallery = Gallery(Path(tempfile.mkdtemp(dir=folder), "circles.db"), settings)
+        for person in people:
+            if person != absent:
+                gallery.enroll(*sorted(person.glob(clips)), name=person.name)
+        return gallery
+
     for takes, cameras in product(permutations("12"), permutations(["12", "34"])):
         enrolled, probed = map("take{}-camera[{}].mp4".format, takes, cameras, strict=True)
-        probes = {person.name: sorted(person.glob(probed)) for person in people}
-        right = wrong = strangers = 0
-        for absent in (None, *people):
-            gallery = Gallery(Path(tempfile.mkdtemp(dir=folder), "circles.db"), settings)
-            for person in people:
-                if person != absent:
-                    gallery.enroll(*sorted(person.glob(enrolled)), name=person.name)
-            for name in [absent.name] if absent else probes:
-                for clip in probes[name]:
-                    (answer,) = gallery.identify(clip, same_person=True)
-                    if absent:
-                        strangers += answer.identity is not None
-                    else:
-                        right += answer.identity == name
-                        wrong += answer.identity not in (None, name)
-        print(
-            f"circles, {enrolled} enrolled: {right} of {sum(map(len, probes.values()))} clips "
-            f"named rightly, {wrong} wrongly; {strangers} with their person left out",
-            flush=True,
-        )
+        probes = [(person.name, clip) for person in people for clip in sorted(person.glob(probed))]
+        report(f"circles, {enrolled} enrolled", gallery_of(enrolled), probes, same_person=True)
+        without = {person.name: gallery_of(enrolled, person) for person in people}
+        answers = (without[name].identify(clip, same_person=True)[0] for name, clip in probes)
+        named = sum(answer.identity is not None for answer in answers)
+        print(f"  with their person left out: {named} of {len(probes)} named", flush=True)
 
 
 @cache

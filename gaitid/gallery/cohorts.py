@@ -101,7 +101,8 @@ class Cohort:
 
     @cached_property
     def _lone_oddness(self) -> Floats:
-        return over_parts(squared_lengths(_project(self.vectors, self.view, self.view)).T)
+        about_centres, centres = self._about_peers(self.view)
+        return over_parts(squared_lengths(about_centres + centres).T)
 
     @cached_property
     def _filming(self) -> Floats:

@@ -122,7 +122,8 @@ class Clip:
         steps = np.diff([time for time in times if time is not None])
         step = float(np.median(steps)) if len(steps) else 0.0
         self._timed = 1 / _FASTEST_RATE <= step <= 1 / _SLOWEST_RATE
-        self._skips_from = times[0] if skippable and not first.interlaced_frame else None
+        skippable = skippable and self._timed and not first.interlaced_frame
+        self._skips_from = times[0] if skippable else None
         if self._timed:
             self.rate = 1 / step
         else:
@@ -156,7 +157,7 @@ class Clip:
         width, height = (max(round(side * scale), 1) for side in self._stored_size)
         convert = partial(_pixels, VideoReformatter(), (width, height), self.quarter_turns)
         time, filled, skipping = 0.0, -1, None
-        if max_rate and self._timed and self._skips_from is not None:
+        if max_rate and self._skips_from is not None:
             skipping = Skipping(self._skips_from, max_rate)
         with opened(self.path) as container:
             for number, time, frame in self._with_times(_decoded(container, skipping)):

@@ -172,9 +172,7 @@ class GalleryProjection:
 
     def updated(self, kept: Bools, parts: Sequence[Floats], people: Ints) -> Self:
         pairs = zip(self.parts, parts, strict=True)
-        return type(self)(
-            [one.only(kept).joined_by(new.astype(np.float32), people) for one, new in pairs]
-        )
+        return type(self)([one.only(kept).joined_by(as_float32(new), people) for one, new in pairs])
 
     def votes(
         self, parts: Sequence[Floats], weights: Floats, rule: Callable[[Floats], Floats] = np.square
