@@ -24,6 +24,7 @@ from walk_pool import Pool, load_pool
 from gaitid import Settings, clean_walk, read_walks, train
 from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.features.blocks import take
+from gaitid.features.edges import Edges
 from gaitid.features.strips import strip_features
 from gaitid.gallery.all_round import all_round_likeness, all_round_rows, turns
 from gaitid.gallery.decision import TAILS, Pooling, Tails, score_of, threshold
@@ -214,7 +215,7 @@ def short_smooth_stretches(data: Path) -> tuple[Floats, Names, Bools]:
         if walk.sequence in ("nm-01", "nm-02", "nm-05") and len(clean.frames) >= STRETCH:
             start = rng.integers(len(clean.frames) - STRETCH + 1)
             frames = clean_walk(smooth(clean.frames[start:][:STRETCH], rng)).frames
-            found.append((strip_features(frames), walk.subject, walk.sequence != "nm-05"))
+            found.append((strip_features(Edges(frames)), walk.subject, walk.sequence != "nm-05"))
     return tuple(map(np.array, zip(*found, strict=True)))
 
 

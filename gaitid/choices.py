@@ -16,9 +16,10 @@ class Method(NamedTuple):
     painted: bool = False  # learn what clothes change, from painted copies of the enrolled walks
 
 
+_FUSED_BLOCKS = ("strips", "angles", "body", "symmetry", "stride")
 METHODS = {
-    "fused": Method(("strips", "angles", "body", "symmetry"), "none", 200, by_parts=True),
-    "net": Method(("strips", "angles", "body", "symmetry", "learned"), "none", 200, by_parts=True),
+    "fused": Method(_FUSED_BLOCKS, "none", 200, by_parts=True),
+    "net": Method((*_FUSED_BLOCKS, "learned"), "none", 200, by_parts=True),
     "angles": Method(("angles", "size", "contour"), "jmi", 150, painted=True),
     "body": Method(("body",), "jmi", 60, painted=True),
     "symmetry": Method(("symmetry",), "none", 200, painted=True),

@@ -21,6 +21,7 @@ _CONTOUR_ROWS = {
     "feet": (ANKLE - 3, SIZE),
 }
 _STATISTICS = ("mean", "cos1", "sin1", "cos2", "sin2", "spread", "low", "high")
+CADENCE_COLUMN = -1
 
 
 def angle_features(walk: CleanWalk, pose: Pose) -> dict[str, float]:
@@ -39,7 +40,7 @@ def angle_features(walk: CleanWalk, pose: Pose) -> dict[str, float]:
         [fourier_fit(table, walk.phase, 2), cycles.std(0), *percentiles(cycles, 10, 90)]
     )
     names = (f"{curve}.{statistic}" for curve in curves for statistic in _STATISTICS)
-    return {**dict(zip(names, summary.T.ravel(), strict=True)), "cadence": walk.frequency}
+    return {**dict(zip(names, summary.T.ravel(), strict=True)), "cadence": walk.cadence}
 
 
 def size_features(walk: CleanWalk) -> dict[str, float]:

@@ -10,10 +10,11 @@ import numpy as np
 from gaitid.arrays import Bools, Floats, Ints, as_float16, as_float32
 from gaitid.choices import DEFAULT_SKELETON
 from gaitid.errors import GaitError, require_one_of
-from gaitid.features import learned, strips
+from gaitid.features import learned, stride, strips
 from gaitid.features.angles import angle_features, size_features
 from gaitid.features.body import body_features
 from gaitid.features.contour import contour_features, contour_names
+from gaitid.features.edges import BANDS, Edges
 from gaitid.features.learned import Network
 from gaitid.features.outfits import OUTFITS, painted_copies
 from gaitid.features.pose import Pose, measure_pose
@@ -38,6 +39,10 @@ class Measuring:
     @cached_property
     def pose(self) -> Pose:
         return measure_pose(self.walk.frames, self.skeleton)
+
+    @cached_property
+    def edges(self) -> Edges:
+        return Edges(self.walk.frames)
 
     @cached_property
     def copies(self) -> list[Measuring]:
@@ -100,23 +105,25 @@ def _fdei_angles(one: Measuring) -> dict[str, float]:
 
 
 # The crown alone, then overlapping pairs of bands from the head down, then the soles alone.
-_STRIP_BANDS = [(max(n - 1, 0), min(n + 1, strips.BANDS)) for n in range(strips.BANDS + 1)]
+_STRIP_BANDS = [(max(n - 1, 0), min(n + 1, BANDS)) for n in range(BANDS + 1)]
 _STRIPS_ALONE = (
     1.3, 0.8, 0.7, 0.8, 0.7, 0.7, 0.6, 0.6, 0.7, 0.8, 0.9, 0.9, 1.2, 1.0, 2.6, 2.6, 1.3,
 )  # fmt: skip
 _STRIPS_WITH_MODEL = (
     1.1, 1.0, 0.8, 0.8, 0.7, 0.6, 0.8, 0.9, 1.1, 0.7, 0.7, 1.3, 1.8, 0.9, 0.7, 2.7, 1.7,
 )  # fmt: skip
+# Hands and feet move most. With a model, these have a third of the vote.
+_STRIDE = np.array([3, 3, 4, 4, 3, 2, 2, 4, 6, 7, 7, 5, 5, 5, 6, 9, 10]) / 10
 
 
 def _cut_strips(block: Floats) -> list[Floats]:
-    band = block.shape[1] // strips.BANDS
+    band = block.shape[1] // BANDS
     return [block[:, top * band : bottom * band] for top, bottom in _STRIP_BANDS]
 
 
 def _cut_learned(block: Floats) -> list[Floats]:
-    bands_then_mirrored = np.split(block, 2 * strips.BANDS, axis=1)
-    return bands_then_mirrored[: strips.BANDS]
+    bands_then_mirrored = np.split(block, 2 * BANDS, axis=1)
+    return bands_then_mirrored[:BANDS]
 
 
 BLOCKS = {
@@ -152,19 +159,26 @@ BLOCKS = {
     ),
     "fdei": Block(_mean_fdei, _pixel_names, is_image=True, paintable=True),
     "strips": Block(
-        lambda one: strips.strip_features(one.walk.frames),
+        lambda one: strips.strip_features(one.edges),
         strips.strip_names,
         strips.strip_mirror,
         _cut_strips,
         PartWeights(_STRIPS_ALONE, _STRIPS_WITH_MODEL),
         describes_outline=True,
     ),
+    "stride": Block(
+        lambda one: stride.stride_features(one.edges, one.walk.cycle),
+        stride.stride_names,
+        stride.stride_mirror,
+        _cut_strips,
+        PartWeights((_STRIDE / 2).tolist(), (1.2 * _STRIDE).tolist()),
+    ),
     "learned": Block(
         lambda one: learned.learned_features(one.walk.frames, learned.require_network(one.network)),
         learned.learned_names,
         learned.learned_mirror,
         _cut_learned,
-        weights=PartWeights([], [0.25] * strips.BANDS),  # 17% of the vote
+        weights=PartWeights([], [0.4] * BANDS),  # 17% of the vote
         from_network=True,
     ),
 }

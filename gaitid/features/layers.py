@@ -6,7 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from gaitid.features.strips import BANDS
+from gaitid.features.edges import BANDS
 
 _COLUMNS = 12  # of the 48, after two halvings
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from gaitid.arrays import Floats, Image, Ints
 from gaitid.errors import GaitError
-from gaitid.features.strips import BANDS, frame_weights, straighten
+from gaitid.features.edges import BANDS
+from gaitid.features.straightening import frame_weights, straighten
 
 if TYPE_CHECKING:
     from gaitid.features.layers import Layers

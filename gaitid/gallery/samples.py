@@ -52,7 +52,8 @@ def _sample(stages: Stages, keep: bool, walk: CleanWalk) -> Sample:
     look = describe_pass(walk) if keep and walk.clip else None
     if fault := walk.clip.get("fault") or walk_fault(walk):
         return Sample(fault, clip=walk.clip, look=look)
-    silhouettes = dumps(replace(walk, clip={}), compress=7) if keep else b""
+    timing = {key: value for key, value in walk.clip.items() if key == "rate"}
+    silhouettes = dumps(replace(walk, clip=timing), compress=7) if keep else b""
     blocks = stages.features_of(walk)
     return Sample(None, blocks, len(walk.frames), walk_digest(walk), silhouettes, walk.clip, look)
 

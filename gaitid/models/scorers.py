@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gaitid.arrays import Ints, Names, chunks
+from gaitid.arrays import Floats, Ints, Names, chunks
 from gaitid.choices import Method
 from gaitid.classifiers.fused.built_in_similarity import DESCRIBED, BuiltInSimilarity, OwnVote
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
@@ -14,6 +14,7 @@ from gaitid.classifiers.fused.coarse_parts import BLOCK
 from gaitid.classifiers.fused.contrast import Contrast
 from gaitid.classifiers.fused.gallery_projection import GalleryProjection, WhitenedPart
 from gaitid.classifiers.fused.gallery_similarity import GallerySimilarity
+from gaitid.classifiers.fused.pace import Pace
 from gaitid.classifiers.fused.part_scorer import PartScorer
 from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.classifiers.fused.trained_parts import COMPONENTS, TrainedParts
@@ -31,9 +32,9 @@ from gaitid.threads import run_in_threads
 FITTED_TYPES = (
     PartScorer, GallerySimilarity, TrainedSimilarity, BuiltInSimilarity, Preparation, Contrast,
     GalleryProjection, WhitenedPart, Quantized, ViewPairTemplates, CanonicalGallery, Embeddings,
-    OwnVote, TrainedParts,
+    OwnVote, TrainedParts, Pace,
 )  # fmt: skip
-_WORKED_OUT = {DESCRIBED, COMPONENTS}
+_WORKED_OUT = {*DESCRIBED.values(), COMPONENTS}
 
 
 def built_in_part(method: Method, model: Model | None) -> CanonicalViews | None:
@@ -43,18 +44,23 @@ def built_in_part(method: Method, model: Model | None) -> CanonicalViews | None:
     return built_in_model() if uses_built_in(method) else None
 
 
-def with_descriptions(blocks: Blocks) -> Blocks:
-    """Add the built-in model's part of the work on each walk, which is the same in any gallery."""
-    if DESCRIBED in blocks:
-        return blocks
-    built_in = built_in_model()
-    described = np.empty((len(blocks[BLOCK]), 2, *built_in.view_means.shape[1:]), np.float16)
+def _describe(model: CanonicalViews, features: Floats) -> Floats:
+    described = np.empty((len(features), 2, *model.view_means.shape[1:]), np.float16)
 
     def describe(rows: Ints) -> None:
-        described[rows] = built_in.describe(blocks[BLOCK][rows])
+        described[rows] = model.describe(features[rows])
 
     run_in_threads(describe, chunks(np.arange(len(described))))
-    return blocks | {DESCRIBED: described}
+    return described
+
+
+def with_descriptions(blocks: Blocks) -> Blocks:
+    """Add the built-in model's part of the work on each walk, which is the same in any gallery."""
+    return blocks | {
+        DESCRIBED[model.block]: _describe(model, blocks[model.block])
+        for model in (built_in_model(), built_in_model().stride)
+        if model and model.block in blocks and DESCRIBED[model.block] not in blocks
+    }
 
 
 def with_components(blocks: Blocks, model: Model | None) -> Blocks:
@@ -69,9 +75,9 @@ def with_components(blocks: Blocks, model: Model | None) -> Blocks:
 
 def shared_objects(model: Model | None) -> dict[str, Any]:
     """The large objects that a stored `PartScorer` only refers to."""
-    if not model:
-        return {"built-in": built_in_model()}
-    named = {"pairs": model.pairs, "built-in": model.built_in}
+    named: dict[str, Any] = {"built-in": built_in_model(), "stride": built_in_model().stride}
+    if model:
+        named |= {"pairs": model.pairs, "built-in": model.built_in}
     return {name: value for name, value in named.items() if value}
 
 

@@ -12,14 +12,17 @@ from rich.progress import track
 from gaitid.arrays import Floats, Image
 from gaitid.classifiers.fused.canonical_fitting import fit_canonical_views
 from gaitid.classifiers.fused.canonical_views import VIEWS
-from gaitid.features.strips import strip_features
+from gaitid.classifiers.fused.coarse_parts import BLOCK, STRIDE_BLOCK
+from gaitid.features.blocks import BLOCKS, extract_blocks
+from gaitid.features.straightening import straighten
+from gaitid.features.stride_phase import MEAN_STRIDES_FILE, stride_harmonics
 from gaitid.models.built_in import BUILT_IN_FILE
 from gaitid.packing import dumps
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.workers import run_all
 from gaitid.preprocessing.cleanup import clean_walk
 from gaitid.simulation.cameras import Camera, Segmenter, draw_camera, draw_segmenter
-from gaitid.simulation.lifelike import CONDITIONS, lifelike_walk
+from gaitid.simulation.lifelike import CONDITIONS, LifelikeWalk, lifelike_walk
 
 PEOPLE = 2000
 SEED = 1  # not the default, so that tests and examples meet other people
@@ -28,6 +31,7 @@ PART_WEIGHTS = (
     0.8, 0.9, 1.7, 2.0, 0.5, 0.4, 0.5, 0.6, 0.9, 1.4, 1.7, 0.7, 1.4, 1.2, 0.8, 1.9, 3.2,
     1.0, 0.6, 0.4, 1.0, 0.5, 0.6, 0.6, 0.8, 0.9, 1.2, 0.9, 0.7, 0.5, 0.9, 0.4, 0.7, 1.8,
 )  # fmt: skip
+_PEOPLE_IN_A_MEAN_STRIDE = 60
 _CONDITION_SHARES = (0.58, 0.2, 0.22)
 _RIGHTWARD_SHARE = 0.25  # of walks, which are seen from the other side
 _CROPPED_SHARE = 0.5
@@ -53,12 +57,32 @@ def _filming(camera: Camera, segmenter: Segmenter) -> list[float]:
     return [camera.elevation, 1 / camera.pixels, *astuple(segmenter)]
 
 
-def simulated_person(person: int, cycles: float = 2.0) -> tuple[Floats, Floats]:
+def _true_phase(walk: LifelikeWalk) -> Floats:
+    """For each frame, with 0 where the left thigh is furthest before the right."""
+    even = 2 * np.pi * np.arange(len(walk.frames)) / walk.cycle
+    lead = walk.thighs[:, 0] - walk.thighs[:, 1]
+    return even + np.angle((lead - lead.mean()) @ np.exp(-1j * even))
+
+
+def mean_stride(view: int, people: int = _PEOPLE_IN_A_MEAN_STRIDE) -> np.ndarray:
+    """The `stride_harmonics` of that view, in degrees."""
+    strides = []
+    for person in range(people):
+        rng = np.random.default_rng([SEED, person, view, 6])
+        camera, segmenter = draw_camera(view, rng), draw_segmenter(rng)
+        walk = lifelike_walk(person, view, camera, "nm", segmenter, seed=SEED)
+        clean = clean_walk(walk.frames)
+        if clean.direction <= 0 and len(clean.frames) == len(walk.frames):  # as it was drawn
+            strides.append(stride_harmonics(straighten(clean.frames), _true_phase(walk)))
+    return np.mean(strides, axis=0)
+
+
+def simulated_person(person: int, cycles: float = 2.0) -> tuple[Floats, Floats, Floats]:
     """One walk in each view, each with a camera and a segmenter of its own.
 
-    Gives their strips as (views, features), and how they were filmed as (views, traits).
+    Gives their `strips` and `stride` as (views, features), and their filming as (views, traits).
     """
-    rng, strips, filming = np.random.default_rng([SEED, person, 0, 5]), [], []
+    rng, measured, filming = np.random.default_rng([SEED, person, 0, 5]), [], []
     for sequence, view in enumerate(VIEWS.tolist()):
         camera = draw_camera(view, rng)
         if rng.random() < _RIGHTWARD_SHARE:
@@ -66,15 +90,22 @@ def simulated_person(person: int, cycles: float = 2.0) -> tuple[Floats, Floats]:
         condition, segmenter = rng.choice(CONDITIONS, p=_CONDITION_SHARES), draw_segmenter(rng)
         walk = lifelike_walk(person, sequence, camera, condition, segmenter, cycles, SEED)
         frames = _cropped(walk.frames) if rng.random() < _CROPPED_SHARE else walk.frames
-        strips.append(strip_features(clean_walk(frames).frames))
+        measured.append(extract_blocks(clean_walk(frames), [BLOCK, STRIDE_BLOCK]).values())
         filming.append(_filming(camera, segmenter))
-    return np.array(strips, np.float16), np.array(filming)
+    strips, stride = map(np.array, zip(*measured, strict=True))
+    return strips, stride, np.array(filming)
 
 
 def main() -> None:
+    # First, since the block `stride` is measured against these.
+    mean_strides = [mean_stride(view) for view in track(VIEWS.tolist(), "Simulating strides")]
+    np.save(MEAN_STRIDES_FILE, np.array(mean_strides, np.complex64))
     people = run_all(simulated_person, range(PEOPLE), Settings(), chunk=20)
-    strips, filming = map(np.array, zip(*track(people, "Simulating people", PEOPLE), strict=True))
+    people = track(people, "Simulating people", PEOPLE)
+    strips, stride, filming = map(np.array, zip(*people, strict=True))
     model = fit_canonical_views(strips, filming, PART_WEIGHTS, SEED)
+    weights = BLOCKS[STRIDE_BLOCK].weights.with_model
+    model.stride = fit_canonical_views(stride, filming, weights, SEED, STRIDE_BLOCK)
     BUILT_IN_FILE.write_bytes(dumps(model))
     print(f"{model.name} is in {BUILT_IN_FILE}")
 

@@ -35,13 +35,13 @@ def size_limit() -> int:
 
 @cache
 def code_version(*stages: str) -> str:
-    """A hash of the stages' source, so that no edit or upgrade can meet a stale entry."""
+    """A hash of the stages' source and tables, so that no upgrade can meet a stale entry."""
     package = Path(__file__).parent.parent
     files = [package / "arrays.py", package / "choices.py"]
     for stage in stages:
         if not (package / stage).is_dir():
             raise LookupError(f"gaitid has no folder {stage}")
-        files += sorted((package / stage).rglob("*.py"))
+        files += sorted([*(package / stage).rglob("*.py"), *(package / stage).rglob("*.npy")])
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 

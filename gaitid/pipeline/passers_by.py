@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gaitid.arrays import Floats
+from gaitid.features.edges import Edges
 from gaitid.features.strips import strip_distance, strip_features
 from gaitid.preprocessing.cleanup import CleanWalk
 from gaitid.preprocessing.quality import walk_fault
@@ -31,8 +32,8 @@ def describe_pass(walk: CleanWalk) -> PassLook:
     """Measure what `several_people` compares."""
     if walk.clip.get("fault") or walk_fault(walk):
         return PassLook(walk.clip)
-    halves = map(strip_features, np.array_split(walk.frames, 2))
-    return PassLook(walk.clip, strip_features(walk.frames), strip_distance(*halves))
+    halves = (strip_features(Edges(half)) for half in np.array_split(walk.frames, 2))
+    return PassLook(walk.clip, strip_features(Edges(walk.frames)), strip_distance(*halves))
 
 
 def _colour_distance(a: dict[str, Any], b: dict[str, Any]) -> float:

@@ -24,6 +24,7 @@ from gaitid.preprocessing.checks import (
 from gaitid.preprocessing.cycle import cycle_length, step_phase
 from gaitid.preprocessing.direction import mirror, walking_direction
 from gaitid.preprocessing.tempo import at_usual_rate
+from gaitid.video.rhythm import USUAL_RATE
 
 
 @dataclass
@@ -53,7 +54,7 @@ class CleanWalk:
     dropped : dict
         The count of frames that were left out, by reason.
     clip : dict
-        Where in a video the walk is.
+        Where in a video the walk is, and its `rate` in frames a second.
     """
 
     frames: Image
@@ -72,6 +73,11 @@ class CleanWalk:
     def frequency(self) -> float:
         """Cycles per frame; 0 where no cycle was seen."""
         return 1 / self.cycle if self.cycle else 0.0
+
+    @property
+    def cadence(self) -> float:
+        """`frequency` at 25 frames a second. Only a video tells its rate; the rest counts as 25."""
+        return self.frequency * self.clip.get("rate", USUAL_RATE) / USUAL_RATE
 
     @cached_property
     def phase(self) -> Floats:

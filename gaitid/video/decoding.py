@@ -16,9 +16,9 @@ from av.video.reformatter import VideoReformatter
 from gaitid.arrays import Image
 from gaitid.errors import UnusableWalk, notices
 from gaitid.limits import require_size
+from gaitid.video.rhythm import USUAL_RATE
 from gaitid.video.thinning import Skipping, slot
 
-USUAL_RATE = 25.0  # frames a second, assumed where a file's times cannot be believed
 _SLOWEST_RATE, _FASTEST_RATE = 4.5, 500  # beyond these, time stamps are not believed
 _FRAMES_TO_TIME = 30
 _SHRINK_AT_ONCE = 0.4  # seconds of 4K frames, waiting to be looked at, would fill the memory

@@ -65,13 +65,15 @@ def read_passes(
     Returns
     -------
     Masks and a dict for each stretch. The stretches of a track follow one another, and differ
-    only in `stretch` and `view`. A track that cannot be used comes as one stretch with a `fault`.
+    only in `stretch`, `view` and `rate`. A track that cannot be used comes as one stretch with a
+    `fault`.
 
     - `track`, `stretch`: numbers from 1.
     - `start`, `end`: the track's first and last frame in the file, from 0.
     - `boxes`: (frames, 5), each a frame's number, left, top, width and height in pixels.
     - `colours`: (4, 3), the RGB of four bands from head to foot. `light`: the scene's grey.
     - `view`: degrees from the front, -90 to 90, or None. Only the network tells it.
+    - `rate`: the masks in a second of the file.
     - `segmenter`: `network` or `background`, or `masks` or `drawn` for clips of those.
     """
     clip, number = Clip(path), 0
@@ -97,7 +99,7 @@ def read_passes(
                 yield _masks(figures), track | {"stretch": 1, "view": None, "fault": walking.fault}
             for stretch, part in enumerate(walking.stretches, 1):
                 view = None if part[0].heading is None else float(np.median(views_of(part)))
-                masks = _masks(evenly_paced(part, walking.step_seconds))
-                yield masks, track | {"stretch": stretch, "view": view}
+                paced, rate = evenly_paced(part, walking.step_seconds)
+                yield _masks(paced), track | {"stretch": stretch, "view": view, "rate": rate}
     if not number:
         raise UnusableWalk("nobody walks in this clip, in full view and clear of other people")

@@ -11,7 +11,8 @@ import numpy as np
 
 from gaitid.arrays import Floats, Image
 
-USUAL_STEP = 13.0  # frames, at 25 a second
+USUAL_RATE = 25.0  # frames a second, assumed where there are no times that can be believed
+USUAL_STEP = 13.0  # frames, at that rate
 _LEGS = np.s_[:, 36:, 8:56]
 _LONGEST_LAG = 160  # frames; a step in slow motion at 240 a second takes about 130
 _FAINT_DIP, _SHALLOW_DIP = 0.05, 0.28

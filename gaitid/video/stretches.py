@@ -8,9 +8,8 @@ import numpy as np
 
 from gaitid.arrays import Floats, Image
 from gaitid.threads import run_in_threads
-from gaitid.video.decoding import USUAL_RATE
 from gaitid.video.figures import Figure
-from gaitid.video.rhythm import find_rhythm, in_between, leg_differences
+from gaitid.video.rhythm import USUAL_RATE, find_rhythm, in_between, leg_differences
 from gaitid.video.tracking import MAX_MERGED, merged
 
 MIN_HEIGHT = 40  # pixels; below this, limbs are a pixel or two wide
@@ -173,8 +172,11 @@ def _between(first: Figure, second: Figure, share: float) -> Figure:
     return first.redrawn(shape, centre, round(top), round(height))
 
 
-def evenly_paced(figures: list[Figure], step_seconds: float) -> list[Figure]:
-    """Resample a stretch to about 25 frames a true second, whatever the file's rate or clock."""
+def evenly_paced(figures: list[Figure], step_seconds: float) -> tuple[list[Figure], float]:
+    """Resample a stretch to about 25 frames a true second, whatever the file's rate or clock.
+
+    Also give the new rate, by that clock.
+    """
     times = [figure.time for figure in figures]
     rate = 1 / float(np.quantile(np.diff(times), 0.25))  # the file's, if some frames were skipped
     # At that rate or twice it, every filmed frame is used as it is.
@@ -190,4 +192,4 @@ def evenly_paced(figures: list[Figure], step_seconds: float) -> list[Figure]:
             return figures[nearest]
         return _between(figures[before], figures[before + 1], place - before)
 
-    return run_in_threads(figure_at, wanted)
+    return run_in_threads(figure_at, wanted), 1 / interval

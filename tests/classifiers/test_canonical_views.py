@@ -9,12 +9,13 @@ from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
 from gaitid.classifiers.fused.canonical_views import VIEWS
 from gaitid.classifiers.fused.coarse_parts import coarse_parts
 from gaitid.classifiers.fused.quantized import Quantized
+from gaitid.features.edges import Edges
 from gaitid.features.strips import strip_features, strip_mirror, strip_names
 from gaitid.models.built_in import built_in_model
 
 
 def strips_of(*walks):
-    return np.array([strip_features(clean_walk(frames_of(*walk)).frames) for walk in walks])
+    return np.array([strip_features(Edges(clean_walk(frames_of(*one)).frames)) for one in walks])
 
 
 def test_canonical_correlations_are_scikit_learns():

@@ -17,6 +17,7 @@ from gaitid import (
     synthetic_walk,
 )
 from gaitid.features import strips
+from gaitid.features.edges import Edges
 from gaitid.features.radon import peak_angles
 
 
@@ -82,18 +83,17 @@ def test_the_symmetry_map_equals_a_literal_double_loop(walk):
 
 
 def test_strip_edges_equal_opencvs_gradients(walk):
-    frame = walk.frames[:1]
-    straight = strips.straighten(frame)[0]
-    upward = np.maximum(-cv2.Sobel(straight, -1, 0, 1)[1:-1, 1:-1] / 4, 0)
+    edges = Edges(walk.frames[:1])
+    upward = np.maximum(-cv2.Sobel(edges.straight[0], -1, 0, 1)[1:-1, 1:-1] / 4, 0)
     expected = np.sqrt(upward.reshape(32, 2, 12, 4).mean((1, 3)))
     chosen = [".edge_270_all_apart_" in name for name in feature_names("strips")]
-    assert np.allclose(strips.strip_features(frame)[chosen], expected.ravel(), atol=1e-3)
+    assert np.allclose(strips.strip_features(edges)[chosen], expected.ravel(), atol=1e-3)
 
 
 def test_mirroring_the_walk_only_reorders_strip_features(walk):
-    mirrored = strips.strip_features(np.ascontiguousarray(walk.frames[..., ::-1]))
+    mirrored = strips.strip_features(Edges(np.ascontiguousarray(walk.frames[..., ::-1])))
     assert np.allclose(
-        strips.strip_features(walk.frames)[strips.strip_mirror()], mirrored, atol=2e-3
+        strips.strip_features(Edges(walk.frames))[strips.strip_mirror()], mirrored, atol=2e-3
     )
 
 

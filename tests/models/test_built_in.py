@@ -131,10 +131,14 @@ def test_the_file_was_made_by_todays_simulator_and_features():
     pytest.importorskip("anny")
     from gaitid.models.simulated import PEOPLE, simulated_person
 
-    model = built_in_model()
-    new_people = [model.embed(simulated_person(PEOPLE + n, cycles=1)[0]) for n in range(8)]
-    views = np.array([person.views for person in new_people])
-    assert np.mean(np.abs(views - np.arange(11))[:, 2:9] <= 1) > 0.9
-    means = np.array([[model.cosines(a, b).mean() for a in new_people] for b in new_people])
-    assert np.diag(means).min() > 0.35
-    assert abs(means[~np.eye(8, dtype=bool)].mean()) < 0.08
+    strips, stride, _ = zip(*(simulated_person(PEOPLE + n, 1) for n in range(8)), strict=True)
+    for model, people, least in (
+        (built_in_model(), strips, 0.35),
+        (built_in_model().stride, stride, 0.25),
+    ):
+        new_people = [model.embed(person) for person in people]
+        views = np.array([person.views for person in new_people])
+        assert np.mean(np.abs(views - np.arange(11))[:, 2:9] <= 1) > 0.9
+        means = np.array([[model.cosines(a, b).mean() for a in new_people] for b in new_people])
+        assert np.diag(means).min() > least
+        assert abs(means[~np.eye(8, dtype=bool)].mean()) < 0.08

@@ -26,7 +26,7 @@ from gaitid import (
     train,
 )
 from gaitid.features.learned import learned_mirror, network_input
-from gaitid.features.strips import frame_weights, straighten
+from gaitid.features.straightening import frame_weights, straighten
 from gaitid.models.network import batches
 from gaitid.models.network.checkpoints import fit_network
 from gaitid.pipeline.workers import LONG_TASK, no_progress

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from gaitid import synthetic_walk
+from gaitid.features.edges import Edges
 from gaitid.features.strips import strip_distance, strip_features
 from gaitid.preprocessing.alignment import align
 from gaitid.preprocessing.tempo import at_usual_rate
@@ -12,7 +13,7 @@ from gaitid.video.rhythm import find_rhythm, in_between
 
 
 def distance(a, b):
-    return strip_distance(strip_features(a.frames), strip_features(b.frames))
+    return strip_distance(strip_features(Edges(a.frames)), strip_features(Edges(b.frames)))
 
 
 @pytest.mark.parametrize("view", [0, 36, 90])

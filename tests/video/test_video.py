@@ -6,6 +6,7 @@ import pytest
 from helpers import frames_of, json_lines
 
 from gaitid import Gallery, clean_walk, extract, synthetic_walk
+from gaitid.gallery.store import transaction
 from gaitid.preprocessing.cleanup import clean_masks
 from gaitid.video.background import _median
 from gaitid.video.figures import Figure
@@ -189,6 +190,17 @@ def test_time_comes_from_the_stamps_and_the_steps(tmp_path, every, stated_rate):
     assert 0.75 < clean_masks(masks).cycle / clean_walk(truth).cycle < 1.75
     if stated_rate == 12.5:
         assert len(list(next(read_passes(clip))[0])) == 63
+
+
+def test_cadence_is_in_true_time_and_a_gallery_keeps_it(tmp_path):
+    walk = synthetic_walk(1, frames=64)
+    clip = film(tmp_path / "a.avi", (walk.frames, NAVY), rate=30)
+    table = extract(clip)
+    cadence = table.matrix[0, table.names.index("angles.cadence")]
+    assert 25 * cadence == pytest.approx(30 / walk.cycle, rel=0.03)
+    Gallery(tmp_path / "people.db").enroll(clip, name="ada")
+    with transaction(tmp_path / "people.db") as store:
+        assert store.silhouettes(store.walks()[0].id).cadence == pytest.approx(cadence)
 
 
 def test_subtraction_follows_an_exposure_that_swings(tmp_path):

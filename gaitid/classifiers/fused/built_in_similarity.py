@@ -5,18 +5,19 @@ from typing import Self
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Ints
+from gaitid.arrays import Bools, Floats, Ints, as_float32
 from gaitid.choices import Method
 from gaitid.classifiers.fused.body_parts import PEOPLE_TO_SCALE, cut_parts, part_weights
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
-from gaitid.classifiers.fused.canonical_views import CanonicalViews, agreement
-from gaitid.classifiers.fused.coarse_parts import BLOCK
+from gaitid.classifiers.fused.canonical_views import CanonicalViews, Embeddings, agreement
+from gaitid.classifiers.fused.coarse_parts import BLOCK, STRIDE_BLOCK
 from gaitid.classifiers.fused.gallery_projection import GalleryProjection, group_similar
 from gaitid.classifiers.preparation import Preparation
 from gaitid.features.blocks import BLOCKS, Blocks, take
 
-# Walks that are used more than once may bring `CanonicalViews.describe`'s result, by this name.
-DESCRIBED = "described"
+# Walks that are used more than once may bring `CanonicalViews.describe`'s results, by these names.
+DESCRIBED = {BLOCK: "described", STRIDE_BLOCK: "described stride"}
+_STRIDE_SHARE = 0.4  # of the built-in model's score
 _GALLERY_WEIGHT = 15.0  # against the built-in model's 1, where all are enrolled in the probe's view
 _SAME_VIEW_SHARE = 0.2  # of the built-in model's same-view score, in the gallery's own vote
 # That vote counts by how far it passes the runner-up's, with a margin of this times the share of
@@ -25,7 +26,12 @@ _MARGIN = 0.8
 
 
 def described(model: CanonicalViews, blocks: Blocks) -> Floats:
-    return blocks[DESCRIBED] if DESCRIBED in blocks else model.describe(blocks[BLOCK])
+    name = DESCRIBED[model.block]
+    return blocks[name] if name in blocks else model.describe(blocks[model.block])
+
+
+def _embedded(model: CanonicalViews, blocks: Blocks) -> Embeddings:
+    return model.about_views(as_float32(described(model, blocks)[:, 0]))
 
 
 @dataclass
@@ -39,9 +45,7 @@ class OwnVote:
     @classmethod
     def fit(cls, method: Method, vectors: Floats, blocks: Blocks, people: Ints) -> Self:
         others = {
-            name: block
-            for name, block in blocks.items()
-            if name in BLOCKS and name != BLOCK and not BLOCKS[name].from_network
+            n: block for n, block in blocks.items() if n in BLOCKS and not BLOCKS[n].has_bands
         }
         others = others if people.max() + 1 >= PEOPLE_TO_SCALE else {}
         preparation = Preparation.fit(method, others, people)
@@ -78,13 +82,16 @@ class BuiltInSimilarity:
 
     canonical: CanonicalGallery
     own: OwnVote
+    stride: CanonicalGallery | None  # None if the walks lack that block
 
     @classmethod
     def fit(cls, method: Method, model: CanonicalViews, blocks: Blocks, people: Ints) -> Self:
         vectors = model.without_clothing(described(model, blocks)[:, 0])
+        stride = model.stride if STRIDE_BLOCK in blocks else None
         return cls(
             CanonicalGallery.fit(model, model.about_views(vectors), people),
             OwnVote.fit(method, vectors, blocks, people),
+            stride and CanonicalGallery.fit(stride, _embedded(stride, blocks), people),
         )
 
     def updated(self, kept: Bools, blocks: Blocks, people: Ints) -> Self:
@@ -93,6 +100,7 @@ class BuiltInSimilarity:
         return type(self)(
             self.canonical.updated(kept, model.about_views(vectors), people),
             self.own.updated(kept, vectors, blocks, people),
+            self.stride and self.stride.updated(kept, _embedded(self.stride.model, blocks), people),
         )
 
     def scores(self, blocks: Blocks) -> tuple[Floats, Floats, Ints]:
@@ -102,6 +110,9 @@ class BuiltInSimilarity:
         plain = model.without_clothing(plain)
         probes = model.about_views(plain)
         scores = self.canonical.scores(probes)
+        if self.stride:
+            by_stride = self.stride.scores(_embedded(self.stride.model, blocks))
+            scores += _STRIDE_SHARE * (by_stride - scores)
         weights = _GALLERY_WEIGHT * self.canonical.company(probes)
         if len(rows := np.flatnonzero(weights.any(1))):
             others = take({name: blocks[name] for name in self.own.other_blocks}, rows)

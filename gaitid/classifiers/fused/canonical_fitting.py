@@ -13,7 +13,7 @@ from gaitid.classifiers.fused.canonical_views import (
     CanonicalViews,
     part_votes,
 )
-from gaitid.classifiers.fused.coarse_parts import coarse_parts
+from gaitid.classifiers.fused.coarse_parts import BLOCK, CUTTINGS
 from gaitid.classifiers.fused.discriminants import nearest_mean_weights, principal_axes
 from gaitid.classifiers.fused.quantized import Quantized
 
@@ -84,24 +84,24 @@ def _filming_weights(centred: Floats, filming: Floats) -> Floats:
 
 
 def fit_canonical_views(
-    strips: Floats, filming: Floats, weights: Sequence[float], seed: int = 0
+    features: Floats, filming: Floats, weights: Sequence[float], seed: int = 0, block: str = BLOCK
 ) -> CanonicalViews:
     """Fit the model.
 
     Parameters
     ----------
-    strips : (people, views, features)
-        The block `strips` of a walk in each of `VIEWS`.
+    features : (people, views, features)
+        The `block` of a walk in each of `VIEWS`.
     filming : (people, views, traits)
         Numbers that tell how each walk was filmed and cut out.
     weights
         How much each body part counts.
     """
-    people, views, _ = strips.shape
-    walks = strips.reshape(people * views, -1)
+    people, views, _ = features.shape
+    walks, cut = features.reshape(people * views, -1), CUTTINGS[block].parts
     batches = list(chunks(np.arange(len(walks))))
     axes, reduced = [], []
-    for pieces in zip(*(coarse_parts(walks[rows]) for rows in batches), strict=True):
+    for pieces in zip(*(cut(walks[rows]) for rows in batches), strict=True):
         part = np.vstack(pieces).reshape(people, views, -1)
         centred = (part - part.mean(0)).reshape(len(walks), -1)
         axes.append(
@@ -122,8 +122,9 @@ def fit_canonical_views(
         pair_scales=np.empty(0),
         filming_weights=_filming_weights(centred, filming),
         weights=np.array(weights, np.float32) / np.float32(sum(weights)),
+        block=block,
     )
-    mirrored = [model.reduce(coarse_parts(walks[rows]), mirrored=True) for rows in batches]
+    mirrored = [model.reduce(cut(walks[rows]), mirrored=True) for rows in batches]
     leading = np.vstack([*vectors, *mirrored])[..., :VIEW_COMPONENTS].reshape(2 * len(walks), -1)
     classes = np.concatenate([view_of_walk, views + view_of_walk])
     model.view_weights = nearest_mean_weights(leading, classes).astype(np.float32)

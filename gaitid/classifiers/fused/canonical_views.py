@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints, as_float32, chunks
-from gaitid.classifiers.fused.coarse_parts import coarse_mirror, coarse_parts
+from gaitid.classifiers.fused.coarse_parts import BLOCK, CUTTINGS
 from gaitid.classifiers.fused.quantized import Quantized
 
 VIEWS = np.arange(0, 181, 18)  # degrees. Cleanup mirrors those who walk to the right.
@@ -67,7 +67,7 @@ class Clothing:
 
 @dataclass(repr=False)
 class CanonicalViews:
-    """Compares any two walks by their `strips`, whatever their views and whoever else there is."""
+    """Compares any two walks by one block, whatever their views and whoever else there is."""
 
     axes: list[Floats]  # each part's principal axes, (features, components)
     view_means: Floats  # (views, parts, components)
@@ -80,6 +80,8 @@ class CanonicalViews:
     # the camera's height and the mask's blur. Each trait is in units of its estimate's error.
     filming_weights: Floats
     clothing: list[Clothing] = field(default_factory=list)  # for each view, from real people
+    block: str = BLOCK
+    stride: CanonicalViews | None = None  # a second model, for the block of that name
 
     def __repr__(self) -> str:
         return f"<CanonicalViews: {self.name}>"
@@ -87,7 +89,8 @@ class CanonicalViews:
     @cached_property
     def name(self) -> str:
         """Changes whenever the model is made anew."""
-        telling = (self.view_means, self.projections.scales, self.weights, self.pair_scales)
+        telling = [self.view_means, self.projections.scales, self.weights, self.pair_scales]
+        telling += [self.stride.view_means, self.stride.weights] if self.stride else []
         digest = hashlib.sha256(b"".join(array.tobytes() for array in telling)).hexdigest()
         return f"built-in {digest[:8]}"
 
@@ -97,10 +100,11 @@ class CanonicalViews:
 
     @cached_property
     def _mirrored_axes(self) -> list[Floats]:
-        return [axes[order] for axes, order in zip(self._axes, coarse_mirror(), strict=True)]
+        orders = CUTTINGS[self.block].mirror()
+        return [axes[order] for axes, order in zip(self._axes, orders, strict=True)]
 
     def reduce(self, parts: list[Floats], mirrored: bool = False) -> Floats:
-        """From `coarse_parts` to (walks, parts, components), of the walks or their mirrors."""
+        """From the parts to (walks, parts, components), of the walks or their mirrors."""
         pairs = zip(parts, self._mirrored_axes if mirrored else self._axes, strict=True)
         return np.stack([part @ axes for part, axes in pairs], axis=1)
 
@@ -132,15 +136,15 @@ class CanonicalViews:
         doubled = self.view_chances(walks) @ np.exp(2j * np.radians(VIEWS))
         return np.angle(doubled, deg=True).astype(np.float32) / 2
 
-    def describe(self, strips: Floats) -> Floats:
+    def describe(self, features: Floats) -> Floats:
         """Each walk and its mirror image, as (walks, 2, parts, components).
 
         Either is turned if it faces right, so the two differ only near the front and the back.
         This is the costly step.
         """
-        vectors = np.empty((len(strips), 2, *self.view_means.shape[1:]), np.float16)
-        for rows in chunks(np.arange(len(strips))):
-            parts = coarse_parts(strips[rows])
+        vectors = np.empty((len(features), 2, *self.view_means.shape[1:]), np.float16)
+        for rows in chunks(np.arange(len(features))):
+            parts = CUTTINGS[self.block].parts(features[rows])
             sides = self.reduce(parts), self.reduce(parts, mirrored=True)
             for side, (this, other) in enumerate((sides, sides[::-1])):
                 vectors[rows, side] = np.where(self.faces_right(this)[:, None, None], other, this)
@@ -161,9 +165,9 @@ class CanonicalViews:
         views = self.estimate_views(vectors)
         return Embeddings(vectors - self.view_means[views], views)
 
-    def embed(self, strips: Floats) -> Embeddings:
+    def embed(self, features: Floats) -> Embeddings:
         """All three steps, for the walks themselves."""
-        return self.about_views(self.without_clothing(self.describe(strips)[:, 0]))
+        return self.about_views(self.without_clothing(self.describe(features)[:, 0]))
 
     def project(self, vectors: Floats, view: int, other_view: int) -> Floats:
         """Walks of `view` where they meet `other_view`, as (parts, walks, dimensions)."""

@@ -4,22 +4,20 @@ What a change of view keeps is mostly the height at which an edge lies, not its 
 columns also carry better from simulated masks to real ones.
 """
 
+from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from gaitid.arrays import Floats, Ints, as_float32
 from gaitid.features.blocks import BLOCKS
+from gaitid.features.edges import linear_pooling
+from gaitid.features.stride import stride_mirror
 from gaitid.features.strips import edges_and_pairs, strip_mirror
 
-BLOCK = "strips"  # the one block that the built-in model knows
+BLOCK, STRIDE_BLOCK = "strips", "stride"  # what the built-in model knows; it needs the first
 _COLUMNS = ((12, 5), (6, 4))  # of edges and of pairs: as measured, and as kept
-
-
-def _linear_pooling(columns: int, kept: int) -> Floats:
-    """A matrix that shares each column between the two nearest of those kept."""
-    places = np.linspace(0, kept - 1, columns, dtype=np.float32)
-    return (1 - np.abs(places[:, None] - np.arange(kept, dtype=np.float32))).clip(0)
 
 
 def coarse_parts(strips: Floats) -> list[Floats]:
@@ -27,7 +25,7 @@ def coarse_parts(strips: Floats) -> list[Floats]:
     parts = []
     for kind, (columns, kept) in zip(edges_and_pairs(strips), _COLUMNS, strict=True):
         sums = np.square(as_float32(kind))  # strips are square roots of sums
-        pooled = (sums.reshape(-1, columns) @ _linear_pooling(columns, kept)).reshape(len(kind), -1)
+        pooled = (sums.reshape(-1, columns) @ linear_pooling(columns, kept)).reshape(len(kind), -1)
         for part in BLOCKS[BLOCK].cut(pooled):
             parts.append(np.sqrt(part / (part.sum(1, keepdims=True) + 1e-3)))
     return parts
@@ -45,3 +43,22 @@ def coarse_mirror() -> list[Ints]:
         order = (kept * rows[:, None] + np.arange(kept)[::-1]).reshape(1, -1)
         orders += [part[0] - part.min() for part in BLOCKS[BLOCK].cut(order)]
     return orders
+
+
+def _stride_parts(stride: Floats) -> list[Floats]:
+    return BLOCKS[STRIDE_BLOCK].cut(as_float32(stride))
+
+
+def _stride_mirror() -> list[Ints]:
+    return [part[0] - part.min() for part in BLOCKS[STRIDE_BLOCK].cut(stride_mirror()[None])]
+
+
+class Cutting(NamedTuple):
+    parts: Callable[[Floats], list[Floats]]
+    mirror: Callable[[], list[Ints]]
+
+
+CUTTINGS = {
+    BLOCK: Cutting(coarse_parts, coarse_mirror),
+    STRIDE_BLOCK: Cutting(_stride_parts, _stride_mirror),  # its columns are coarse as they come
+}

@@ -3,6 +3,8 @@
 - The built-in model's carries across views.
 - The gallery's own, whitened by how its walks vary, is the better in the gallery's own view.
 - A trained model's is the best, between the views that it was trained on.
+
+The cadence adds a little to the blend, where the gallery's own has no say.
 """
 
 from collections.abc import Sequence
@@ -17,6 +19,7 @@ from gaitid.classifiers.fused.built_in_similarity import DESCRIBED, BuiltInSimil
 from gaitid.classifiers.fused.canonical_views import CanonicalViews
 from gaitid.classifiers.fused.gallery_similarity import GallerySimilarity
 from gaitid.classifiers.fused.owners import best_per_person
+from gaitid.classifiers.fused.pace import PACE_BLOCK, Pace
 from gaitid.classifiers.fused.trained_parts import TrainedParts
 from gaitid.classifiers.fused.trained_similarity import TrainedSimilarity
 from gaitid.classifiers.registry import CLASSIFIERS, FittedClassifier
@@ -49,6 +52,7 @@ class PartScorer:
     people: Names
     similarity: TrainedSimilarity | GallerySimilarity | None  # the second only with no model
     built_in: BuiltInSimilarity | None = None
+    pace: Pace | None = None
     # None for one that has nothing to add to the similarity.
     classifiers: dict[str, FittedClassifier | None] = field(default_factory=dict)
 
@@ -68,10 +72,11 @@ class PartScorer:
         if trained:
             scorer.similarity = TrainedSimilarity.fit(trained, blocks, people)
         elif not built_in:
-            features = {name: block for name, block in blocks.items() if name != DESCRIBED}
+            features = {n: block for n, block in blocks.items() if n not in DESCRIBED.values()}
             scorer.similarity = GallerySimilarity.fit(method, features, people)
         if built_in:
             scorer.built_in = BuiltInSimilarity.fit(method, built_in, blocks, people)
+            scorer.pace = Pace.fit(blocks, people) if PACE_BLOCK in blocks else None
         to_fit = [name for name in classifiers if not CLASSIFIERS[name].nearest]
         if to_fit and len(names) > 1:
             profiles = _profile(scorer.scores(blocks))
@@ -87,6 +92,7 @@ class PartScorer:
             np.concatenate([self.people[kept], names]),
             self.similarity.updated(kept, blocks, people) if self.similarity else None,
             self.built_in.updated(kept, blocks, people) if self.built_in else None,
+            self.pace.updated(kept, blocks, people) if self.pace else None,
         )
 
     def opinions(self, blocks: Blocks) -> tuple[Floats, TrainedOpinion | None]:
@@ -95,8 +101,9 @@ class PartScorer:
             assert self.similarity
             return require_finite(self.similarity.scores(blocks)), None
         scores, weight, views = self.built_in.scores(blocks)
+        pace = self.pace.votes(blocks) / weight if self.pace else 0
         if not isinstance(self.similarity, TrainedSimilarity):
-            return require_finite(scores), None
+            return require_finite(scores + pace), None
         shares = self.similarity.model.view_shares
         assert shares is not None
         canonical = self.built_in.canonical
@@ -106,7 +113,8 @@ class PartScorer:
         # Its say is against the built-in model alone, without the gallery's own vote.
         say = trust.clip(max=_MOST_SAY)
         share = say / (say + weight * (1 - say))
-        return require_finite(scores + share * (trained - scores)), TrainedOpinion(trained, trust)
+        blend = scores + share * (trained - scores)
+        return require_finite(blend + pace), TrainedOpinion(trained, trust)
 
     def scores(self, blocks: Blocks) -> Floats:
         """Similarities of about -1 to 1, as (probes, people)."""

@@ -17,7 +17,7 @@ from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.features.information import class_means
 
 _COMPONENTS, _DIMENSIONS, _VIEW_COMPONENTS = 512, 72, 24
-_KEPT, _SHARED = 352, 18  # the components and the shared projections that are stored of a part
+_KEPT, _SHARED = 272, 18  # the components and the shared projections that are stored of a part
 _SHRINKAGE, _BETWEEN_SHRINKAGE = 0.03, 0.5
 _VIEW_REACH, _FAR_VIEW_WEIGHT = 12.6, 0.03  # degrees, and the least that any view counts
 Matrices = Quantized | Floats  # models of formats 1 and 2 hold float16

@@ -14,9 +14,9 @@ from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from gaitid.arrays import Floats, Image, Ints
 from gaitid.errors import GaitError, notices
+from gaitid.features.edges import BANDS
 from gaitid.features.layers import Layers
 from gaitid.features.learned import DIMENSIONS, Network
-from gaitid.features.strips import BANDS
 from gaitid.models.network.batches import CLIPS, MOMENTS, PEOPLE, TrainingSet
 
 WIDTHS, EXPERTS = [32, 64, 64], 5
