@@ -4,7 +4,6 @@
     python benchmarks/peers.py CASIA_B
 
 skfeature is under the GPL, so it is installed by hand and for this benchmark alone.
-sklearn-rvm takes most of the 20 minutes.
 """
 
 import sys
@@ -44,7 +43,7 @@ def selection(X: Floats, y: Names) -> None:
     print("the same choices on the smaller case:", ours == list(map(int, theirs)))
 
 
-def relevance_vectors(X: Floats, y: Names, sequences: Names) -> None:
+def relevance_vectors(X: Floats, y: Names, sequences: Names, **more_peers: object) -> None:
     gallery = np.isin(sequences, [f"nm-0{n}" for n in range(1, 5)])
     probes, people = np.isin(sequences, ["nm-05", "nm-06"]), len(set(y))
     X = FeatureSelector("jmi", 200).fit(X[gallery], y[gallery]).transform(X)
@@ -55,7 +54,7 @@ def relevance_vectors(X: Floats, y: Names, sequences: Names) -> None:
         "rvm": RVM(),
         "svm": SVM(),
         "fastrvm": RVC(kernel="rbf", gamma=1 / X[gallery].var(0).sum(), fit_intercept=True),
-        "sklearn-rvm": ReferenceRVM(),
+        **more_peers,
     }
     times = {}
     for name, machine in machines.items():
@@ -74,8 +73,8 @@ def main() -> None:
     X, y, sequences = table.matrix.astype(float), table.labels("subject"), table.labels("sequence")
     selection(X[:1000], y[:1000])
     relevance_vectors(X, y, sequences)
-    few = y >= "100"
-    relevance_vectors(X[few], y[few], sequences[few])
+    few = y >= "100"  # on everyone, sklearn-rvm takes half an hour
+    relevance_vectors(X[few], y[few], sequences[few], sklearn_rvm=ReferenceRVM())
 
 
 if __name__ == "__main__":

@@ -4,7 +4,8 @@
 
 `alone` and `with-model` go in gaitid/features/blocks.py, and `built-in` in
 gaitid/models/simulated.py. With a model the strips are cut twice, and a band's weight is the sum of
-its two. The accuracies are those of the scorer that each table belongs to.
+its two. The built-in model of `stride` takes that block's weights `with-model`.
+The accuracies are those of the scorer that each table belongs to.
 """
 
 import sys
@@ -57,7 +58,7 @@ class Trial:
         if isinstance(gallery, CanonicalGallery):
             return np.full(len(self.weights), "strips")
         if isinstance(gallery, GallerySimilarity):
-            weights = {name: BLOCKS[name].weights.alone for name in self.probes}
+            weights = {name: BLOCKS[name].weights.alone for name in gallery.blocks}
         else:
             weights = gallery.model.block_weights
         return np.array([name for name, parts in weights.items() for _ in parts])
@@ -70,7 +71,9 @@ class Trial:
             return best_per_person(votes, gallery.owners)
         one_at_a_time = np.eye(len(gallery.weights), dtype=np.float32)
         if isinstance(gallery, GallerySimilarity):
-            parts = cut_parts(gallery.preparation.apply(self.probes))
+            parts = cut_parts(
+                gallery.preparation.apply({n: self.probes[n] for n in gallery.blocks})
+            )
             return np.array([gallery.projection.votes(parts, weights) for weights in one_at_a_time])
         components = gallery.model.components(self.probes)[:, 0]
         votes = [gallery.templates.votes(components, weights) for weights in one_at_a_time]

@@ -113,7 +113,7 @@ _STRIPS_WITH_MODEL = (
     1.1, 1.0, 0.8, 0.8, 0.7, 0.6, 0.8, 0.9, 1.1, 0.7, 0.7, 1.3, 1.8, 0.9, 0.7, 2.7, 1.7,
 )  # fmt: skip
 # Hands and feet move most. With a model, these have a third of the vote.
-_STRIDE = np.array([3, 3, 4, 4, 3, 2, 2, 4, 6, 7, 7, 5, 5, 5, 6, 9, 10]) / 10
+_STRIDE = tuple(0.12 * n for n in (3, 3, 4, 4, 3, 2, 2, 4, 6, 7, 7, 5, 5, 5, 6, 9, 10))
 
 
 def _cut_strips(block: Floats) -> list[Floats]:
@@ -171,7 +171,7 @@ BLOCKS = {
         stride.stride_names,
         stride.stride_mirror,
         _cut_strips,
-        PartWeights((_STRIDE / 2).tolist(), (1.2 * _STRIDE).tolist()),
+        PartWeights(_STRIDE, _STRIDE),
     ),
     "learned": Block(
         lambda one: learned.learned_features(one.walk.frames, learned.require_network(one.network)),

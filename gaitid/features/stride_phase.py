@@ -7,6 +7,7 @@ matched against the mean stride of simulated people, in each of their views.
 
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from gaitid.arrays import Floats
 MEAN_STRIDES_FILE = Path(__file__).with_name("mean_strides.npy")  # `make model` writes it
 _HARMONICS = np.array([1, 2])  # what repeats once a stride, and once a step
 _TOP_ROW = 24  # from the hips down
-_USUAL_CYCLE, _LONGEST_CYCLE = 25.0, 40.0  # frames; a longer one is two strides taken for one
+_USUAL_CYCLE, _CYCLES = 25.0, (19, 47)  # frames. Cleanup resamples a walk that is slower still
 _STARTS = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 _DRIFTS = np.linspace(-1.2, 1.2, 25)  # radians by which a walk may stray from an even pace
 
@@ -48,24 +49,46 @@ def _mean_strides() -> np.ndarray:
     return np.ascontiguousarray(strides.reshape(-1, strides[0, 0].size).T, np.complex64)
 
 
+class _Fit(NamedTuple):
+    """The mean stride that a walk is most like, at one even pace."""
+
+    goodness: float
+    cycle: float
+    start: float  # the phase of the first frame
+    likeness: np.ndarray  # (harmonics, frames), with that pace taken out
+
+
+def _even_phase(frames: int, cycle: float) -> Floats:
+    return np.arange(frames) * 2 * np.pi / cycle
+
+
+def _fit(likeness: np.ndarray, cycle: float) -> _Fit:
+    """From each frame's complex likeness to each mean stride, as (views, harmonics, frames)."""
+    likeness = likeness * _turns(_even_phase(likeness.shape[2], cycle))
+    fits = (likeness.sum(2) @ _turns(_STARTS)).real
+    view, start = np.unravel_index(fits.argmax(), fits.shape)
+    return _Fit(float(fits[view, start]), cycle, float(_STARTS[start]), likeness[view])
+
+
+def _readings(cycle: float) -> list[float]:
+    """Cleanup may take two strides for one, or a slow step for a stride."""
+    return [cycle, *(one for one in (cycle / 2, 2 * cycle) if _CYCLES[0] < one < _CYCLES[1])]
+
+
 def stride_phase(straight: Floats, cycle: float | None) -> Floats:
     """Radians for each straightened frame: 0 where the left thigh is furthest before the right.
 
     Left and right change places in a walk that cleanup has mirrored.
     """
-    cycle = cycle or _USUAL_CYCLE
-    cycle = cycle / 2 if cycle > _LONGEST_CYCLE else cycle
     frames = len(straight)
-    even = np.arange(frames) * 2 * np.pi / cycle
     legs = _moving_legs(straight).reshape(frames, -1)
     likeness = (legs @ _mean_strides().view(np.float32)).view(np.complex64)
-    # With the even pace taken out, a frame's likeness turns only with the phase at the start.
-    likeness = likeness.reshape(frames, -1, len(_HARMONICS)) * _turns(even).T[:, None]
-    fits = (likeness.sum(0) @ _turns(_STARTS)).real
-    view, start = np.unravel_index(fits.argmax(), fits.shape)
-    # The same over two cycles about each frame follows a pace that drifts, and lost frames.
-    reach = int(cycle)
+    likeness = likeness.T.reshape(-1, len(_HARMONICS), frames)
+    fits = [_fit(likeness, reading) for reading in _readings(cycle or _USUAL_CYCLE)]
+    best = max(fits, key=lambda fit: fit.goodness)
+    # The same fit over two cycles about each frame follows a pace that drifts, and lost frames.
+    reach = int(best.cycle)
     window = np.hanning(2 * reach + 1)
-    local = [np.convolve(one, window)[reach : reach + frames] for one in likeness[:, view].T]
-    offsets = _STARTS[start] + _DRIFTS
-    return even + offsets[(np.transpose(local) @ _turns(offsets)).real.argmax(1)]
+    local = np.array([np.convolve(one, window)[reach : reach + frames] for one in best.likeness])
+    starts = best.start + _DRIFTS
+    return _even_phase(frames, best.cycle) + starts[(local.T @ _turns(starts)).real.argmax(1)]

@@ -101,8 +101,8 @@ def main() -> None:
     mean_strides = [mean_stride(view) for view in track(VIEWS.tolist(), "Simulating strides")]
     np.save(MEAN_STRIDES_FILE, np.array(mean_strides, np.complex64))
     people = run_all(simulated_person, range(PEOPLE), Settings(), chunk=20)
-    people = track(people, "Simulating people", PEOPLE)
-    strips, stride, filming = map(np.array, zip(*people, strict=True))
+    by_kind = zip(*track(people, "Simulating people", PEOPLE), strict=True)
+    strips, stride, filming = map(np.array, by_kind)
     model = fit_canonical_views(strips, filming, PART_WEIGHTS, SEED)
     weights = BLOCKS[STRIDE_BLOCK].weights.with_model
     model.stride = fit_canonical_views(stride, filming, weights, SEED, STRIDE_BLOCK)

@@ -34,6 +34,15 @@ def test_the_phase_follows_a_camera_that_loses_frames():
     assert abs(errors[:30].mean() - errors[-20:].mean()) < 0.3  # five frames are 1.2 radians
 
 
+@pytest.mark.parametrize("view", [36, 90])
+def test_a_slow_walker_goes_through_one_stride_for_each_two_steps(view):
+    walk = synthetic_walk(1, view=view, frames=70)
+    slowed = walk.frames[np.arange(0, 69, walk.cycle / 43).round().astype(int)]
+    clean = clean_walk(slowed)
+    phase = stride_phase(straighten(clean.frames), clean.cycle)
+    assert 2 * np.pi / np.diff(phase).mean() == pytest.approx(43, rel=0.05)
+
+
 @pytest.mark.parametrize("view", [0, 36, 90])
 def test_mirroring_the_walk_only_reorders_the_features(view):
     walk = clean_walk(synthetic_walk(1, view=view).frames)

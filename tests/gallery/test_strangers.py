@@ -162,7 +162,7 @@ def test_coming_and_going_are_kept_apart(difference, cohorts):
     bodies, going = rng.normal(0, 0.01, (5, *shape)), rng.normal(0, 0.008 * difference, shape)
     walks = model.view_means[5] + bodies[people] + rng.normal(0, 0.003, (20, *shape))
     walks[1::2] += going
-    blocks = {"strips": np.ones((20, 1)), DESCRIBED: np.stack([walks, walks], axis=1)}
+    blocks = {"strips": np.ones((20, 1)), DESCRIBED["strips"]: np.stack([walks, walks], axis=1)}
     found = form_cohorts(Templates.fit(blocks, people))
     assert [cohort.owners.tolist() for cohort in found] == [[0, 1, 2, 3, 4]] * cohorts
     means = sorted((cohort.vectors for cohort in found), key=lambda means: np.vdot(means[0], going))

@@ -55,6 +55,24 @@ def test_it_recognises_across_views_where_the_gallery_alone_cannot(table):
     assert share_right(default, *across) >= share_right(alone, *across) + 0.25
 
 
+def test_cadence_adds_to_the_outline_across_views():
+    def measured(sequence, view):
+        walks = [clean_walk(frames_of(person, sequence, view)) for person in range(1, 13)]
+        rows = [extract_blocks(walk, FUSED.blocks) for walk in walks]
+        return {name: np.array([row[name] for row in rows]) for name in FUSED.blocks}
+
+    gallery, probed = measured(0, 90), measured(1, 18)
+
+    def lead(*names):
+        """Of each walker's own score over the others', in their deviations."""
+        scorer = enroll_by_parts(FUSED, {n: gallery[n] for n in names}, np.arange(12))
+        scores = scorer.scores({n: probed[n] for n in names})
+        return np.mean((scores.diagonal() - scores.mean(1)) / scores.std(1))
+
+    assert lead("strips") < lead("strips", "angles")
+    assert 1.5 < lead("strips", "stride") < lead("strips", "stride", "angles")
+
+
 def test_a_probes_scores_do_not_depend_on_the_other_probes(table):
     scorer, blocks = enrolled(table, "090"), table.rows(np.arange(24))
     singly = [scorer.scores(take(blocks, [row]))[0] for row in range(24)]

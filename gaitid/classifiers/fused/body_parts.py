@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from gaitid.arrays import Floats, as_float32
+from gaitid.arrays import Floats, Ints, as_float32
 from gaitid.features.blocks import BLOCKS, Blocks
 
 PEOPLE_TO_SCALE = 10  # in a smaller gallery, angles and lengths have no known spread
@@ -14,6 +14,13 @@ def cut_parts(blocks: Blocks, **other_cuts: Callable[[Floats], list[Floats]]) ->
     """An array of (walks, features) for each part, block after block."""
     cuts = {name: BLOCKS[name].cut for name in blocks} | other_cuts
     return [part for name, block in blocks.items() for part in cuts[name](block)]
+
+
+def beside_outline(blocks: Blocks, people: Ints) -> Blocks:
+    """What adds to the outline in a gallery's own vote. Other blocks with bands only repeat it."""
+    if people.max() + 1 < PEOPLE_TO_SCALE:
+        return {}
+    return {n: block for n, block in blocks.items() if n in BLOCKS and not BLOCKS[n].has_bands}
 
 
 def with_mirror_images(blocks: Blocks) -> Blocks:

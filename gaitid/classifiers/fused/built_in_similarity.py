@@ -7,7 +7,7 @@ import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints, as_float32
 from gaitid.choices import Method
-from gaitid.classifiers.fused.body_parts import PEOPLE_TO_SCALE, cut_parts, part_weights
+from gaitid.classifiers.fused.body_parts import beside_outline, cut_parts, part_weights
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
 from gaitid.classifiers.fused.canonical_views import CanonicalViews, Embeddings, agreement
 from gaitid.classifiers.fused.coarse_parts import BLOCK, STRIDE_BLOCK
@@ -44,10 +44,7 @@ class OwnVote:
 
     @classmethod
     def fit(cls, method: Method, vectors: Floats, blocks: Blocks, people: Ints) -> Self:
-        others = {
-            n: block for n, block in blocks.items() if n in BLOCKS and not BLOCKS[n].has_bands
-        }
-        others = others if people.max() + 1 >= PEOPLE_TO_SCALE else {}
+        others = beside_outline(blocks, people)
         preparation = Preparation.fit(method, others, people)
         parts = [*vectors.swapaxes(0, 1), *cut_parts(preparation.apply(others))]
         groups = group_similar(blocks[BLOCK], people)
@@ -91,7 +88,7 @@ class BuiltInSimilarity:
         return cls(
             CanonicalGallery.fit(model, model.about_views(vectors), people),
             OwnVote.fit(method, vectors, blocks, people),
-            stride and CanonicalGallery.fit(stride, _embedded(stride, blocks), people),
+            CanonicalGallery.fit(stride, _embedded(stride, blocks), people) if stride else None,
         )
 
     def updated(self, kept: Bools, blocks: Blocks, people: Ints) -> Self:

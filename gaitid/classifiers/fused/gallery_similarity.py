@@ -8,7 +8,7 @@ import numpy as np
 from gaitid.arrays import Bools, Floats, Ints
 from gaitid.choices import Method
 from gaitid.classifiers.fused.body_parts import (
-    PEOPLE_TO_SCALE,
+    beside_outline,
     cut_parts,
     part_weights,
     with_mirror_images,
@@ -29,9 +29,8 @@ class GallerySimilarity:
 
     @classmethod
     def fit(cls, method: Method, blocks: Blocks, people: Ints) -> Self:
-        outline = outline_block(blocks)
-        if outline and people.max() + 1 < PEOPLE_TO_SCALE:
-            blocks = {outline: blocks[outline]}
+        if outline := outline_block(blocks):
+            blocks = {outline: blocks[outline]} | beside_outline(blocks, people)
         preparation = Preparation.fit(method, blocks, people)
         groups = group_similar(blocks[outline], people) if outline else people
         projection = GalleryProjection.fit(cut_parts(preparation.apply(blocks)), people, groups)
