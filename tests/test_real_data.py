@@ -101,6 +101,14 @@ def test_raw_probes_do_as_well_as_their_aligned_copies(real):
     assert np.mean(right["raw"]) >= np.mean(right["aligned"]) - 0.03
 
 
+def test_across_views_with_no_training(real):
+    evaluation = evaluate(
+        real("casia-b-pkl"), replace(ONE_JOB, subjects="75-124", classifier="knn")
+    )
+    conditions = summarise(evaluation)["classifiers"]["knn"]["conditions"].values()
+    assert (np.array([one["cross_view"] for one in conditions]) >= (84, 76, 69)).all()
+
+
 @pytest.mark.parametrize(
     ("clip", "view", "worst_rank"), [("006-nm-02-090", "090", 1), ("001-bg-01-000", "000", 5)]
 )
