@@ -33,7 +33,7 @@ from gaitid.models.built_in import built_in_model
 _LEAST_TO_PART = 3  # people who are enrolled in both directions
 _TRIAL_AXES = 8  # among which the widest is sought
 # These bring a trained model's scores to the spread of the built-in one's: in one view, and in any.
-_TRAINED_SCALE, _TRAINED_VOTE = 0.55, 0.775
+_TRAINED_SCALE, _TRAINED_VOTE = 0.68, 0.86
 _TRAINED_SAY = 0.8  # in that vote, at most
 # So wide that a coat stays close, and nearer to a distance, since there are no peers.
 _ANY_CLOTHES = Tuning(
