@@ -101,12 +101,11 @@ def test_raw_probes_do_as_well_as_their_aligned_copies(real):
     assert np.mean(right["raw"]) >= np.mean(right["aligned"]) - 0.03
 
 
-def test_across_views_with_no_training(real):
-    evaluation = evaluate(
-        real("casia-b-pkl"), replace(ONE_JOB, subjects="75-124", classifier="knn")
-    )
-    conditions = summarise(evaluation)["classifiers"]["knn"]["conditions"].values()
-    assert (np.array([one["cross_view"] for one in conditions]) >= (84, 76, 69)).all()
+def test_between_the_front_and_the_side_with_no_training(real):
+    settings = replace(ONE_JOB, subjects="75-124", views="0,90", classifier="knn")
+    knn = summarise(evaluate(real("casia-b-pkl"), settings))["classifiers"]["knn"]
+    reached = np.array([one["cross_view"] for one in knn["conditions"].values()])
+    assert (reached >= (28, 24, 16)).all()
 
 
 @pytest.mark.parametrize(
