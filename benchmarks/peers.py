@@ -73,7 +73,7 @@ def main() -> None:
     X, y, sequences = table.matrix.astype(float), table.labels("subject"), table.labels("sequence")
     selection(X[:1000], y[:1000])
     relevance_vectors(X, y, sequences)
-    few = y >= "100"  # on everyone, sklearn-rvm takes half an hour
+    few = y >= "100"  # on everyone, sklearn-rvm takes over a quarter of an hour
     relevance_vectors(X[few], y[few], sequences[few], sklearn_rvm=ReferenceRVM())
 
 

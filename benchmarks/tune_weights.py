@@ -71,9 +71,7 @@ class Trial:
             return best_per_person(votes, gallery.owners)
         one_at_a_time = np.eye(len(gallery.weights), dtype=np.float32)
         if isinstance(gallery, GallerySimilarity):
-            parts = cut_parts(
-                gallery.preparation.apply({n: self.probes[n] for n in gallery.blocks})
-            )
+            parts = cut_parts(gallery.prepared(self.probes))
             return np.array([gallery.projection.votes(parts, weights) for weights in one_at_a_time])
         components = gallery.model.components(self.probes)[:, 0]
         votes = [gallery.templates.votes(components, weights) for weights in one_at_a_time]

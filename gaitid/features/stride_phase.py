@@ -58,13 +58,13 @@ class _Fit(NamedTuple):
     likeness: np.ndarray  # (harmonics, frames), with that pace taken out
 
 
-def _even_phase(frames: int, cycle: float) -> Floats:
+def even_phase(frames: int, cycle: float) -> Floats:
     return np.arange(frames) * 2 * np.pi / cycle
 
 
 def _fit(likeness: np.ndarray, cycle: float) -> _Fit:
     """From each frame's complex likeness to each mean stride, as (views, harmonics, frames)."""
-    likeness = likeness * _turns(_even_phase(likeness.shape[2], cycle))
+    likeness = likeness * _turns(even_phase(likeness.shape[2], cycle))
     fits = (likeness.sum(2) @ _turns(_STARTS)).real
     view, start = np.unravel_index(fits.argmax(), fits.shape)
     return _Fit(float(fits[view, start]), cycle, float(_STARTS[start]), likeness[view])
@@ -91,4 +91,4 @@ def stride_phase(straight: Floats, cycle: float | None) -> Floats:
     window = np.hanning(2 * reach + 1)
     local = np.array([np.convolve(one, window)[reach : reach + frames] for one in best.likeness])
     starts = best.start + _DRIFTS
-    return _even_phase(frames, best.cycle) + starts[(local.T @ _turns(starts)).real.argmax(1)]
+    return even_phase(frames, best.cycle) + starts[(local.T @ _turns(starts)).real.argmax(1)]

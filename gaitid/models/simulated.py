@@ -15,7 +15,7 @@ from gaitid.classifiers.fused.canonical_views import VIEWS
 from gaitid.classifiers.fused.coarse_parts import BLOCK, STRIDE_BLOCK
 from gaitid.features.blocks import BLOCKS, extract_blocks
 from gaitid.features.straightening import straighten
-from gaitid.features.stride_phase import MEAN_STRIDES_FILE, stride_harmonics
+from gaitid.features.stride_phase import MEAN_STRIDES_FILE, even_phase, stride_harmonics
 from gaitid.models.built_in import BUILT_IN_FILE
 from gaitid.packing import dumps
 from gaitid.pipeline.settings import Settings
@@ -59,15 +59,15 @@ def _filming(camera: Camera, segmenter: Segmenter) -> list[float]:
 
 def _true_phase(walk: LifelikeWalk) -> Floats:
     """For each frame, with 0 where the left thigh is furthest before the right."""
-    even = 2 * np.pi * np.arange(len(walk.frames)) / walk.cycle
+    even = even_phase(len(walk.frames), walk.cycle)
     lead = walk.thighs[:, 0] - walk.thighs[:, 1]
     return even + np.angle((lead - lead.mean()) @ np.exp(-1j * even))
 
 
-def mean_stride(view: int, people: int = _PEOPLE_IN_A_MEAN_STRIDE) -> np.ndarray:
+def mean_stride(view: int) -> np.ndarray:
     """The `stride_harmonics` of that view, in degrees."""
     strides = []
-    for person in range(people):
+    for person in range(_PEOPLE_IN_A_MEAN_STRIDE):
         rng = np.random.default_rng([SEED, person, view, 6])
         camera, segmenter = draw_camera(view, rng), draw_segmenter(rng)
         walk = lifelike_walk(person, view, camera, "nm", segmenter, seed=SEED)

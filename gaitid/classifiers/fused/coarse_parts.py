@@ -31,6 +31,11 @@ def coarse_parts(strips: Floats) -> list[Floats]:
     return parts
 
 
+def _order_by_part(block: str, order: Ints) -> list[Ints]:
+    """From an order of a block's columns to one for each of its parts."""
+    return [part[0] - part.min() for part in BLOCKS[block].cut(order.reshape(1, -1))]
+
+
 @cache
 def coarse_mirror() -> list[Ints]:
     """For each part, the order of its features that gives the mirror image."""
@@ -40,8 +45,7 @@ def coarse_mirror() -> list[Ints]:
     ):
         # A row of cells becomes another row, back to front.
         rows = np.searchsorted(places[0], mirror[places[0, ::columns]]) // columns
-        order = (kept * rows[:, None] + np.arange(kept)[::-1]).reshape(1, -1)
-        orders += [part[0] - part.min() for part in BLOCKS[BLOCK].cut(order)]
+        orders += _order_by_part(BLOCK, kept * rows[:, None] + np.arange(kept)[::-1])
     return orders
 
 
@@ -50,7 +54,7 @@ def _stride_parts(stride: Floats) -> list[Floats]:
 
 
 def _stride_mirror() -> list[Ints]:
-    return [part[0] - part.min() for part in BLOCKS[STRIDE_BLOCK].cut(stride_mirror()[None])]
+    return _order_by_part(STRIDE_BLOCK, stride_mirror())
 
 
 class Cutting(NamedTuple):

@@ -36,15 +36,15 @@ class GallerySimilarity:
         projection = GalleryProjection.fit(cut_parts(preparation.apply(blocks)), people, groups)
         return cls(list(blocks), preparation, projection, part_weights(blocks))
 
-    def _prepared(self, blocks: Blocks) -> Blocks:
+    def prepared(self, blocks: Blocks) -> Blocks:
         return self.preparation.apply({name: blocks[name] for name in self.blocks})
 
     def updated(self, kept: Bools, blocks: Blocks, people: Ints) -> Self:
         """The `kept` people and then new ones, in the projection that the first gave."""
-        parts = cut_parts(self._prepared(blocks))
+        parts = cut_parts(self.prepared(blocks))
         return replace(self, projection=self.projection.updated(kept, parts, people))
 
     def scores(self, blocks: Blocks) -> Floats:
         """From 0 to 1. The mirror image is tried too: cleanup cannot turn a frontal walk."""
-        parts = cut_parts(with_mirror_images(self._prepared(blocks)))
+        parts = cut_parts(with_mirror_images(self.prepared(blocks)))
         return np.sqrt(np.maximum(*np.split(self.projection.votes(parts, self.weights), 2)))
