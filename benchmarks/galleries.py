@@ -100,6 +100,8 @@ class Drawer:
         """Every kind of gallery that the pool's data allows."""
         draw, pick, side, front = self.draw, self.pick, ["090"], ["000"]
         cameras = set(self.pool.camera.tolist())
+        scenes = sorted(camera[4:] for camera in cameras if camera.startswith("090 scene"))
+        cameras = {camera for camera in cameras if "scene" not in camera}
         spoiled = sorted(camera for camera in cameras if camera[3:4] == " " and camera[0] == "0")
         oblique = {f"synthetic {view:03d}" for view in SYNTHETIC_OBLIQUE}
         other_sets = sorted(cameras - {*VIEWS, *spoiled, *oblique})
@@ -192,7 +194,41 @@ class Drawer:
             kinds["8 of KTH d1, probed in other scenes"] = lambda: draw(
                 [["KTH d1"]] * 8, ["KTH d2", "KTH d3", "KTH d4"]
             )
-        return kinds | self._kinds_across_views(cameras)
+        return kinds | self._kinds_across_views(cameras) | self._kinds_in_scenes(scenes)
+
+    def _kinds_in_scenes(self, scenes: list[str]) -> dict[str, Callable[[], Trial]]:
+        """Those of drawn_scenes.py."""
+
+        def some(most: int) -> int:
+            return int(self.rng.integers(2, most + 1))
+
+        def beside(scene: str, alike: int, others: int = 0, their_scene: str = "") -> Trial:
+            view = self.pick(SPOILED_VIEWS)[0]
+            own, theirs = [f"{view} {scene}"], [f"{view} {their_scene}".strip()]
+            return self.draw([own] * alike + [theirs] * others, walks=2)
+
+        def moved(people: int, own: str, other: str) -> Trial:
+            return self.draw([[f"090 {own}"]] * people, [other], 2)
+
+        def two_scenes(kind: Callable[[str, str], Trial]) -> Callable[[], Trial]:
+            return lambda: kind(*self.pick(scenes, 2))
+
+        kinds: dict[str, Callable[[], Trial]] = {}
+        for scene in scenes:
+            kinds[f"1 in {scene}"] = partial(beside, scene, 1)
+            kinds[f"2 to 12 in {scene}"] = lambda s=scene: beside(s, some(12))
+            kinds[f"1 in {scene}, 2 to 11 clean"] = lambda s=scene: beside(s, 1, some(11))
+            kinds[f"1 to 6 in {scene}, probed from {OBLIQUE}"] = lambda s=scene: moved(
+                some(7) - 1, s, f"{OBLIQUE} {s}"
+            )
+        if scenes:
+            kinds["1 in one scene, 2 to 11 in another"] = two_scenes(
+                lambda own, other: beside(own, 1, some(11), other)
+            )
+            kinds["2 to 20 in one scene, probed in another"] = two_scenes(
+                lambda own, other: moved(some(20), own, f"090 {other}")
+            )
+        return kinds
 
     def _kinds_across_views(self, cameras: set[str]) -> dict[str, Callable[[], Trial]]:
         """Those whose probes and strangers come from a view that is not enrolled."""

@@ -11,6 +11,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from drawn_scenes import REPORT_SCENES
 from galleries import CONDITIONS, Drawer, Trial, default_model, fit_judge
 from walk_pool import Pool, load_pool
 
@@ -53,7 +54,8 @@ def main() -> None:
     for option in ("--model", "--casia-a", "--casia-c", "--kth"):
         parser.add_argument(option, type=Path)
     given = parser.parse_args()
-    pool = load_pool(given.data, given.subjects, given.casia_a, given.casia_c, given.kth)
+    others = given.casia_a, given.casia_c, given.kth
+    pool = load_pool(given.data, given.subjects, REPORT_SCENES, *others)
     drawer, model, results = Drawer(pool), default_model(given.model), {}
     print("| Gallery | Strangers named | Enrolled named rightly |\n|---|---|---|")
     for name, kind in drawer.kinds().items():

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from drawn_scenes import TUNING_SCENES
 from galleries import VIEWS, Drawer, Trial, default_model, fit_judge
 from scipy.optimize import minimize
 from scipy.special import expit
@@ -27,7 +28,7 @@ from gaitid.features.blocks import take
 from gaitid.features.edges import Edges
 from gaitid.features.strips import strip_features
 from gaitid.gallery.all_round import all_round_likeness, all_round_rows, turns
-from gaitid.gallery.decision import TAILS, Pooling, Tails, score_of, threshold
+from gaitid.gallery.decision import ALL_ROUND_POWER, TAILS, Pooling, Tails, score_of, threshold
 from gaitid.gallery.evidence import (
     TUNING,
     Comparison,
@@ -42,17 +43,20 @@ from gaitid.gallery.mean_walks import Templates, embed_probes
 from gaitid.models.scorers import with_descriptions
 
 STRANGER_WALKS = 1000
-# For each rate that is asked: the most that any kind of gallery may name, and the cost of more.
-LIMITS = {0.001: (0.002, 1.0), 0.01: (0.013, 1.5), 0.05: (0.07, 0.3)}
+# For each rate that is asked: where the cost of a kind's strangers soars, and its weight.
+LIMITS = {0.001: (0.0035, 0.1), 0.01: (0.02, 1.0), 0.05: (0.1, 0.1)}
 # How much it matters that the enrolled are named, in each kind of gallery and condition.
 KIND_WEIGHTS = {
-    "1 in one view": 3,
-    "12 in one view": 3,
-    "25 in one view": 8,
-    "12 in three views": 4,
-    "25 in three views, a model of 34": 8,
+    "1 in one view": 6,
+    "5 in one view": 6,
+    "12 in one view": 12,
+    "25 in one view": 20,
+    "12 in three views": 12,
+    "25 in three views": 12,
+    "25 in three views, a model of 34": 20,
     "5 to 20 smooth, probed with other masks": 4,
     "5 to 20 coarse, probed with other masks": 4,
+    "2 to 20 in one scene, probed in another": 4,
 }
 CONDITION_WEIGHTS = {"nm": 3, "bg": 1.5, "cl": 1}
 TRAINING_PEOPLE = (0, 6, 34)
@@ -80,7 +84,8 @@ POOLED_KINDS = {
 POOLED_RATE = 0.01  # that pooling may reach in any of those kinds
 ALL_ROUND_RATE = 0.005  # half of the rate that is asked, since it is a second way to a name
 STRETCH = 32  # frames
-_EASING = 0.0005  # rounds the corner at each limit, on which the search would stall
+# The search counts with soft steps of these widths, in units of the score.
+_NAMED_WIDTH, _STRANGER_WIDTH = 0.2, 0.15
 
 
 class Record(NamedTuple):
@@ -98,6 +103,10 @@ class Record(NamedTuple):
         pairs, *columns = zip(*records, strict=True)
         pairs = Comparison(*map(np.concatenate, zip(*pairs, strict=True)))
         return cls(pairs, *map(np.concatenate, columns))
+
+    def take(self, walks: Bools) -> Record:
+        pairs = Comparison(*(values[walks.repeat(self.templates)] for values in self.pairs))
+        return Record(pairs, *(values[walks] for values in self[1:]))
 
     def scores(self, tuning: Tuning, tails: Tails) -> Floats:
         """Less what the threshold adds for the gallery's size."""
@@ -118,7 +127,7 @@ def record(pool: Pool, trial: Trial, model: tuple) -> Record:
     for cohort in judge.cohorts:
         pairs = cohort.compare(probes, similarities, trained)
         chosen = first[:, None] == cohort.owners
-        shapes = [pairs.cosines.shape] * 2 + [chosen.shape] * (len(pairs) - 2)
+        shapes = [pairs.cosines.shape] * 3 + [chosen.shape] * (len(pairs) - 3)
         pieces.append([np.broadcast_to(*both)[chosen] for both in zip(pairs, shapes, strict=True)])
         walks.append(np.nonzero(chosen)[0])
     order = np.argsort(np.concatenate(walks), kind="stable")
@@ -143,38 +152,57 @@ def record_kinds(data: Path, pool: Pool) -> dict[str, Record]:
         drawer = Drawer(replace(pool, camera=untrained) if trained else pool)
         for name, kind in drawer.kinds().items():
             if not trained or name in WITH_MODELS:
-                trials = drawer.trials(kind, STRANGER_WALKS)
+                alone = len(set(kind().names)) == 1  # one person says little of the kind
+                trials = drawer.trials(kind, STRANGER_WALKS * (2 if alone else 1))
                 name += f", a model of {trained}" if trained else ""
                 kinds[name] = Record.joined([record(pool, trial, model) for trial in trials])
     return kinds
 
 
+def _chances_to_keep(kind: Record) -> Floats:
+    """Walks that are far from the threshold move the search little, so it takes a sample."""
+    scores = kind.scores(TUNING, TAILS)
+    likely = scores > np.quantile(scores[kind.stranger], 0.85)
+    of_enrolled = kind.right * np.where((scores > 5) | (scores < 0), 0.1, 0.7)
+    return np.where(kind.stranger, np.where(likely, 1, 0.03), of_enrolled)
+
+
+def _worth(name: str, kind: Record) -> Floats:
+    """What naming each walk is worth."""
+    worth = np.zeros(len(kind.right))
+    for condition, weight in CONDITION_WEIGHTS.items():
+        rows = ~kind.stranger & (kind.condition == condition)
+        worth[rows] = weight * KIND_WEIGHTS.get(name, 1) / max(rows.sum(), 1)
+    return worth
+
+
 def search(kinds: dict[str, Record]) -> tuple[Tuning, Tails]:
-    """Name the most of the enrolled, within the limits on strangers. Both counts are smoothed."""
+    """Name the most of the enrolled, while no kind's strangers near their limit."""
     everyone = Record.joined(list(kinds.values()))
     kind = np.repeat(np.arange(len(kinds)), [len(one.right) for one in kinds.values()])
-    worth = np.zeros(len(kind))
-    for number, name in enumerate(kinds):
-        for condition, weight in CONDITION_WEIGHTS.items():
-            rows = (kind == number) & ~everyone.stranger & (everyone.condition == condition)
-            worth[rows] = weight * KIND_WEIGHTS.get(name, 1) / max(rows.sum(), 1)
-    worth *= everyone.right / worth.sum()
-    stranger_kind = kind[everyone.stranger]
+    worth = np.concatenate([_worth(*named) for named in kinds.items()])
+    share = everyone.stranger / np.bincount(kind, everyone.stranger)[kind]
+    chances = np.concatenate([_chances_to_keep(one) for one in kinds.values()])
+    kept = np.random.default_rng(0).random(len(kind)) < chances
+    worth, share = (values[kept] / chances[kept] for values in (worth / worth.sum(), share))
+    everyone, kind = everyone.take(kept), kind[kept]
 
     def constants(logs: Floats) -> tuple[Tuning, Tails]:
         values = (np.exp(logs) * [*TUNING, *TAILS]).tolist()
         return Tuning(*values[: len(TUNING)]), Tails(*values[len(TUNING) :])
 
     def loss(logs: Floats) -> float:
-        scores = everyone.scores(*constants(logs))
-        total = -worth @ expit((scores - threshold(1, 0.01)) / 0.15)
+        scores, shortfalls = everyone.scores(*constants(logs)), []
+        total = -worth @ expit((scores - threshold(1, 0.01)) / _NAMED_WIDTH)
         for rate, (limit, cost) in LIMITS.items():
-            named = expit((scores[everyone.stranger] - threshold(1, rate)) / 0.08)
-            shares = np.bincount(stranger_kind, named) / np.bincount(stranger_kind)
-            total += cost * _EASING * np.logaddexp(0, (shares - limit) / _EASING).sum()
-        return total + 0.01 * logs @ logs  # what matters little stays as it is
+            named = expit((scores - threshold(1, rate)) / _STRANGER_WIDTH)
+            rates = np.bincount(kind, share * named)
+            total += 0.08 * cost * np.log1p((rates / limit) ** 4 / 20).sum()
+            shortfalls.append(np.log(rates.mean() / rate))
+        total += 0.3 * np.square(np.diff(shortfalls)).sum()  # a score means the same at any rate
+        return total + 0.003 * logs @ logs  # what matters little stays as it is
 
-    start, options = np.zeros(len(TUNING) + len(TAILS)), {"eps": 1e-3, "maxiter": 40}
+    start, options = np.zeros(len(TUNING) + len(TAILS)), {"eps": 1e-3, "maxiter": 25}
     bounds = [(-0.7, 0.7)] * len(start)
     return constants(minimize(loss, start, method="L-BFGS-B", bounds=bounds, options=options).x)
 
@@ -223,7 +251,8 @@ def all_round_unit(strips: Floats, people: Names, to_enroll: Bools) -> float:
     """The least that keeps to `ALL_ROUND_RATE` in galleries of each size, also for a short turn."""
     rng, units, blocks = np.random.default_rng(0), defaultdict(list), {"strips": strips}
     blocks = with_descriptions(blocks)
-    vectors, views = embed_probes(blocks)
+    probes = embed_probes(blocks)
+    vectors, views = probes.vectors[:, 0], probes.views
 
     def some(rows: Bools) -> Ints:
         return rng.permutation(np.flatnonzero(rows))[: rng.integers(4, 21)]
@@ -238,13 +267,15 @@ def all_round_unit(strips: Floats, people: Names, to_enroll: Bools) -> float:
         for seen in (some((people == name) & ~to_enroll & in_reach) for name in strangers):
             if known and turns(views[seen]):
                 likeness = partial(all_round_likeness, templates, known, vectors[seen], views[seen])
-                units[size].append(max(map(likeness, known)) / (size / 0.01) ** (1 / TAILS.power))
+                units[size].append(
+                    max(map(likeness, known)) / (size / 0.01) ** (1 / ALL_ROUND_POWER)
+                )
     return max(float(np.quantile(values, 1 - ALL_ROUND_RATE)) for values in units.values())
 
 
 def main() -> None:
     data = Path(sys.argv[1])
-    pool = load_pool(data, "7-74")
+    pool = load_pool(data, "7-74", TUNING_SCENES)
     for fitted in search(record_kinds(data, pool)):
         print(fitted._make(float(f"{value:.3g}") for value in fitted))
     print("With the shipped values of those:")

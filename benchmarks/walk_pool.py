@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from drawn_scenes import Scene
 from spoiled_masks import SPOILERS
 
 from gaitid import Settings, clean_walk, extract, extract_blocks, read_walks, synthetic_walk
@@ -55,12 +56,12 @@ def _casia_b_label(walk, spoiled: str = "") -> Label:
     return Label(walk.subject, camera, walk.condition, int(walk.sequence[-2:]))
 
 
-def _spoiled(data: Path, settings: Settings) -> Iterator[tuple[Label, Blocks]]:
+def _spoiled(data: Path, settings: Settings, spoilers: dict) -> Iterator[tuple[Label, Blocks]]:
     rng = np.random.default_rng(0)
     as_they_are = replace(settings, views=(*SPOILED_VIEWS, OBLIQUE), repair=False, erosion=0)
     for clean, walk in zip(*read_walks(data, as_they_are)[:2], strict=True):
         if walk.sequence in SPOILED_TAKES and len(clean.frames) >= MIN_FRAMES:
-            for name, spoil in SPOILERS.items():
+            for name, spoil in spoilers.items():
                 spoiled = clean_masks(map(to_mask, spoil(clean.frames[:64], rng)))
                 yield _casia_b_label(walk, name), extract_blocks(spoiled, settings.preset.blocks)
 
@@ -100,12 +101,14 @@ def _synthetic(settings: Settings) -> Iterator[tuple[Label, Blocks]]:
 def load_pool(
     casia_b: Path,
     subjects: str,
+    scenes: dict[str, Scene],
     casia_a: Path | None = None,
     casia_c: Path | None = None,
     kth: Path | None = None,
 ) -> Pool:
     settings = Settings(subjects=subjects)
-    walks = [*_measured(casia_b, settings, _casia_b_label), *_spoiled(casia_b, settings)]
+    walks = list(_measured(casia_b, settings, _casia_b_label))
+    walks += _spoiled(casia_b, settings, SPOILERS | scenes)
     walks += _synthetic(settings)
     for data, label in ((casia_a, _casia_a_label), (casia_c, _casia_c_label)):
         walks += _measured(data, Settings(), label) if data else []

@@ -16,11 +16,11 @@ from gaitid.arrays import Floats
 class Tails(NamedTuple):
     """The odds against a stranger's reaching x units are x ** power: a log-logistic law."""
 
-    closeness_unit: float = 0.0897
-    standing_unit: float = 2.84
-    power: float = 6.88
-    resemblance_unit: float = 0.26  # the fit gives 0.229, which a look-alike in video passes
-    resemblance_power: float = 12.3
+    closeness_unit: float = 0.0946
+    standing_unit: float = 3.57
+    power: float = 7.26
+    resemblance_unit: float = 0.138
+    resemblance_power: float = 5.14
 
 
 class Pooling(NamedTuple):
@@ -33,6 +33,7 @@ class Pooling(NamedTuple):
 
 # benchmarks/tune_thresholds.py fits these, on CASIA-B people 001-074.
 TAILS, POOLING, ALL_ROUND_UNIT = Tails(), Pooling(), 0.326
+ALL_ROUND_POWER = 6.88
 # Of a mean walk over its walks. The mean of a crowd is an ordinary walker, whom none of them is.
 _MOST_GAIN = 1.6
 
@@ -68,7 +69,7 @@ def score_of(
 
 
 def all_round_score(likeness: float) -> float:
-    return float(_rarity((likeness / ALL_ROUND_UNIT) ** TAILS.power))
+    return float(_rarity((likeness / ALL_ROUND_UNIT) ** ALL_ROUND_POWER))
 
 
 def threshold(people: int, false_accept_rate: float) -> float:

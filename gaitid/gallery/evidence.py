@@ -8,9 +8,13 @@
 - **Resemblance** is the recogniser's vote across views, less what the camera seems to add to
   everyone's. From another view few come close or stand out, so this carries a name there.
 
-All mislead where the template was filmed unlike its peers, since a stranger who is filmed in the
-same way resembles it too. So they shrink as it lies further from them, standing out the sooner.
-The first two grow where the probe was filmed unlike the template, which explains no likeness.
+All mislead where a stranger shares something with the template that its peers lack:
+
+- A body part that is far from any ordinary one, as under a shadow or a helmet, is trusted little.
+- They shrink as the whole template lies further from its peers, standing out the sooner.
+- How someone moves depends less on the scene. So they grow where the cadence agrees, and the last
+  two where the stride stands out as well.
+- The first two grow where the probe was filmed unlike the template, which explains no likeness.
 """
 
 from typing import NamedTuple
@@ -19,62 +23,75 @@ import numpy as np
 
 from gaitid.arrays import Floats
 from gaitid.classifiers.fused.canonical_gallery import NEAR_VIEW_POWER
+from gaitid.classifiers.fused.canonical_views import agreement
+from gaitid.gallery.mean_walks import USUAL_NOISE
 from gaitid.models.built_in import built_in_model
 
-USUAL_NOISE = 0.1  # of a template of CASIA-B
-# Times that. Two copies of one walk show too little, and a long reach takes in strangers.
-_NOISE_RANGE = (0.2, 1.5)
+# Times `USUAL_NOISE`. Two copies of one walk show too little, and a long reach takes in strangers.
+_NOISE_RANGE = (0.2, 4.0)
 _PEERS_POWER = 0.6  # the best of more peers comes nearer to a stranger's best by chance
+_STRIDE_DEVIATIONS = 3.0  # of a stride over its peers, at which its support is 2
 
 
 class Tuning(NamedTuple):
     """The constants of the evidence. benchmarks/tune_thresholds.py fits them, on people 001-074."""
 
+    half_trust: float = 0.212  # the distortion at which a body part counts half
+    # Standing out and resemblance shrink with the trust in the parts that agree, to this power.
+    trust_power: float = 0.329
+    cadence_weight: float = 0.436  # the logarithm of what an equal cadence gains over another
     # The distance at which a body part counts as half close, for a template of the usual noise.
-    front_reach: float = 0.0943
-    side_reach: float = 0.114
-    noise_power: float = 0.374  # the reach grows with the noise, to this power
-    single_walk: float = 1.34  # and by this factor where there is one walk, whose noise is unknown
-    length_power: float = 0.467  # 1 would give the squared distance, and 0 the angle alone
+    front_reach: float = 0.0772
+    side_reach: float = 0.0944
+    noise_power: float = 0.283  # the reach grows with the noise, to this power
+    single_walk: float = 1.59  # and by this factor where there is one walk, whose noise is unknown
+    length_power: float = 0.677  # 1 would give the squared distance, and 0 the angle alone
     # Beyond this oddness, closeness shrinks by that power.
-    great_oddness: float = 0.904
-    great_oddness_power: float = 0.559
-    # A few peers say little of how strangers spread. This deviation counts as one more of them.
-    prior_deviation: float = 0.066
+    great_oddness: float = 1.22
+    great_oddness_power: float = 0.191
+    # A few peers say little of how strangers spread. These deviations count as one more of them.
+    prior_deviation: float = 0.102
+    prior_stride_deviation: float = 0.0477
+    # The powers of the stride's support.
+    stride_in_standing: float = 0.22
+    stride_in_resemblance: float = 0.478
     # The margin is a share of the runner-up's score, to which this is added: less with more peers.
-    prior_runner_up: float = 0.448
-    margin_weight: float = 4.01
+    prior_runner_up: float = 0.683
+    margin_weight: float = 8.83
     # Up to these a template is like its peers. Beyond, standing out shrinks by these powers.
-    usual_oddness: float = 0.463
-    oddness_power: float = 1.08
-    usual_mismatch: float = 7.57
-    mismatch_power: float = 0.349
+    usual_oddness: float = 0.395
+    oddness_power: float = 1.03
+    usual_mismatch: float = 5.11
+    mismatch_power: float = 0.375
     # The most that evidence gains, as a share, by a gap in filming; and the gap that gains half.
-    gap_gain: float = 0.729
-    half_gap: float = 41.8
+    gap_gain: float = 1.28
+    half_gap: float = 58.7
     # What a camera adds to everyone's vote is this times the peers' mean vote and their best.
-    shared_by_peers: float = 1.27
+    shared_by_peers: float = 1.29
     # Few peers, or unlike ones, miss some of it: that times the oddness beyond `plain_oddness`.
-    shared_by_oddness: float = 0.708
-    plain_oddness: float = 0.831
-    vote_peers_power: float = 0.0646  # more peers tell it better
-    least_turn: float = 3.0  # degrees from the template's view, at which resemblance counts half
-    far_view_power: float = 0.332  # it shrinks again in far views, whose votes are scaled up
+    shared_by_oddness: float = 0.415
+    plain_oddness: float = 0.516
+    least_turn: float = 2.38  # degrees from the template's view, at which resemblance counts half
+    far_view_power: float = 0.199  # it shrinks again in far views, whose votes are scaled up
 
 
 TUNING = Tuning()
 
 
 class Comparison(NamedTuple):
-    """Probes against templates. Arrays broadcast to (walks, templates), the first two by parts."""
+    """Probes against templates. Arrays broadcast to (walks, templates), the first three by part."""
 
     cosines: Floats
     part_oddness: Floats  # the template's squared distance from its peers' centre
+    distortion: Floats  # the probe's from the model's ordinary walker, in any direction at all
     sideways: Floats  # the template's view: 0 from the front, and 1 from the side
     noise: Floats  # of the template's walks; 0 if there is only one
-    lead: Floats  # of the probe's score against the template, over its mean against the peers
     peers: Floats  # their number
+    lead: Floats  # of the probe's score against the template, over its mean against the peers
     peer_scatter: Floats  # the sum of the squared deviations from that mean
+    stride_lead: Floats  # those two, by the stride
+    stride_scatter: Floats
+    cadence: Floats  # 0.5 where the two are equal, and down to -0.5
     margin: Floats  # of the recogniser's score for the person, over that for the best peer
     runner_up: Floats  # that peer's score
     vote: Floats  # the models' score for the template, which carries across views
@@ -97,6 +114,32 @@ def _excess(values: Floats, usual: float, power: float) -> Floats:
     return (values / usual).clip(1) ** power
 
 
+def _trust(pairs: Comparison, tuning: Tuning) -> Floats:
+    """For each part, from 0 to 1. Everyone who casts the same shadow is alike at the feet."""
+    return 1 / (1 + pairs.distortion / tuning.half_trust)
+
+
+def _by_cadence(pairs: Comparison, tuning: Tuning) -> Floats:
+    return np.exp(tuning.cadence_weight * pairs.cadence)
+
+
+def _deviations(lead: Floats, scatter: Floats, peers: Floats, prior: float) -> Floats:
+    """A lead in deviations of the peers' scores, from 0 up. It is 0 with no peers."""
+    variance = (scatter + prior**2) / peers.clip(1)
+    variance *= 1 + 1 / peers.clip(1)  # the mean is uncertain too
+    return (peers > 0) * lead.clip(0) / np.sqrt(variance)
+
+
+def _credit(pairs: Comparison, tuning: Tuning, stride_power: float) -> Floats:
+    """The factor on a likeness of the whole outline, by how little of it the scene may explain."""
+    agreeing, weights = agreement(pairs.cosines) + 1e-4, built_in_model().weights
+    trust = (agreeing * _trust(pairs, tuning)) @ weights / (agreeing @ weights)
+    stride = pairs.stride_lead, pairs.stride_scatter, pairs.peers, tuning.prior_stride_deviation
+    support = 1 + _deviations(*stride) / _STRIDE_DEVIATIONS
+    unlike = _excess(pairs.mismatch, tuning.usual_mismatch, tuning.mismatch_power)
+    return trust**tuning.trust_power * support**stride_power * _by_cadence(pairs, tuning) / unlike
+
+
 def closeness(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
     """From 0 up. A part that is far, as under a coat, abstains."""
     by_view = tuning.front_reach * (tuning.side_reach / tuning.front_reach) ** pairs.sideways
@@ -104,23 +147,20 @@ def closeness(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
     reach = by_view * np.where(pairs.noise > 0, by_noise, tuning.single_walk)
     # The further out a template lies, the more distance the same angle spans.
     distances = (1 - pairs.cosines) * (pairs.part_oddness**tuning.length_power / reach[..., None])
-    close = 1 / (1 + np.square(np.square(distances)))  # a soft step at a distance of 1
+    close = _trust(pairs, tuning) / (1 + np.square(np.square(distances)))  # a soft step at 1
     unlike = _excess(pairs.oddness, tuning.great_oddness, tuning.great_oddness_power)
-    return close @ built_in_model().weights * _gain(pairs, tuning) / unlike
+    gains = _gain(pairs, tuning) * _by_cadence(pairs, tuning)
+    return close @ built_in_model().weights * gains / unlike
 
 
 def standing_out(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
-    """In deviations of the peers' scores. It is 0 for someone who has no peers."""
-    peers = pairs.peers.clip(1)
-    variance = (pairs.peer_scatter + tuning.prior_deviation**2) / peers
-    variance *= 1 + 1 / peers  # the mean is uncertain too
-    deviations = pairs.lead / np.sqrt(variance)
-    runner_up = pairs.runner_up.clip(0) + tuning.prior_runner_up / peers**_PEERS_POWER
-    margin = tuning.margin_weight * pairs.margin.clip(0) / runner_up
-    standing = np.hypot(deviations.clip(0), margin) + deviations.clip(max=0)
+    """From 0 up, in deviations of the peers' scores. It is 0 for someone who has no peers."""
+    deviations = _deviations(pairs.lead, pairs.peer_scatter, pairs.peers, tuning.prior_deviation)
+    prior = tuning.prior_runner_up / pairs.peers.clip(1) ** _PEERS_POWER
+    margin = (pairs.peers > 0) * pairs.margin.clip(0) / (pairs.runner_up.clip(0) + prior)
+    standing = np.hypot(deviations, tuning.margin_weight * margin) * _gain(pairs, tuning)
     unlike = _excess(pairs.oddness, tuning.usual_oddness, tuning.oddness_power)
-    unlike *= _excess(pairs.mismatch, tuning.usual_mismatch, tuning.mismatch_power)
-    return (pairs.peers > 0) * standing * _gain(pairs, tuning) / unlike
+    return standing * _credit(pairs, tuning, tuning.stride_in_standing) / unlike
 
 
 def resemblance(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
@@ -128,12 +168,11 @@ def resemblance(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
     shared = tuning.shared_by_peers * pairs.peers_vote.clip(0) * pairs.rival_vote
     unexplained = (pairs.lone_oddness - tuning.plain_oddness) / (1 + pairs.peers)
     unexplained = np.maximum(unexplained, pairs.oddness - tuning.plain_oddness).clip(0)
-    shared += tuning.shared_by_oddness * unexplained
-    lead = (pairs.vote - shared).clip(0) * (1 + pairs.peers) ** tuning.vote_peers_power
+    lead = (pairs.vote - shared - tuning.shared_by_oddness * unexplained).clip(0)
     # In the template's own view the other kinds are better, and this would be one more try.
     lead *= 1 - 1 / (1 + np.square(pairs.turn / tuning.least_turn))
-    unlike = _excess(pairs.mismatch, tuning.usual_mismatch, tuning.mismatch_power)
-    return lead / unlike / _excess(pairs.view_scale, 1, tuning.far_view_power)
+    far = _excess(pairs.view_scale, 1, tuning.far_view_power)
+    return lead * _credit(pairs, tuning, tuning.stride_in_resemblance) / far
 
 
 def view_weights(pairs: Comparison) -> Floats:

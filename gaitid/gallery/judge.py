@@ -35,16 +35,16 @@ class Assessment:
 
     similarities: Floats  # (walks, people): the recogniser's, which rank people best
     evidence: Floats  # (walks, 3, people): closeness, standing out and resemblance
-    views: Ints  # estimated
-    vectors: Floats  # (walks, parts, components), in the built-in model
-    mirrored: Floats  # the same, of their mirror images
+    probes: Probes
 
     @classmethod
     def joined(cls, assessments: Iterable[Self]) -> Self:
-        return cls(*map(np.concatenate, zip(*(vars(a).values() for a in assessments), strict=True)))
+        *arrays, probes = zip(*(vars(one).values() for one in assessments), strict=True)
+        similarities, evidence = map(np.concatenate, arrays)
+        return cls(similarities, evidence, Probes(*map(np.concatenate, zip(*probes, strict=True))))
 
     def take(self, rows: Bools | Ints | list[int]) -> Self:
-        return type(self)(*(values[rows] for values in vars(self).values()))
+        return type(self)(self.similarities[rows], self.evidence[rows], self.probes.take(rows))
 
 
 def _templates(blocks: Blocks, subjects: Names, from_video: Bools | bool) -> Templates:
@@ -109,18 +109,16 @@ class Judge:
         blocks = with_descriptions(blocks)
         similarities, trained = self.scorer.opinions(blocks)
         probes = embed_probes(blocks)
-        evidence = self._evidence(probes, similarities, trained)
-        return Assessment(similarities, evidence, probes.views, *np.split(probes.vectors, 2))
+        return Assessment(similarities, self._evidence(probes, similarities, trained), probes)
 
     def pooled_evidence(self, walks: Assessment, pooling: Pooling = POOLING) -> Floats:
         """Of these walks as one person's, as (3, people)."""
         of_views = []
-        for view, rows in by_view(walks.views):
+        for view, rows in by_view(walks.probes.views):
             evidence = walks.evidence[rows[0]]
             if len(rows) > 1:
-                mean = np.array([walks.vectors[rows].mean(0), walks.mirrored[rows].mean(0)])
                 similarities = walks.similarities[rows].mean(0, keepdims=True)
-                (of_mean,) = self._evidence(Probes(mean, np.array([view])), similarities)
+                (of_mean,) = self._evidence(walks.probes.take(rows).mean(view), similarities)
                 evidence = within_view(walks.evidence[rows], of_mean, pooling)
             of_views.append(evidence)
         return across_views(np.array(of_views), pooling)
@@ -132,10 +130,9 @@ class Judge:
         """
         scores = score_of(*self.pooled_evidence(walks))
         people = np.argsort(-walks.similarities.mean(0), kind="stable")
-        if turns(walks.views) and (first := int(people[0])) in self.all_round:
-            likeness = all_round_likeness(
-                self.templates, self.all_round, walks.vectors, walks.views, first
-            )
+        vectors, views = walks.probes.vectors[:, 0], walks.probes.views
+        if turns(views) and (first := int(people[0])) in self.all_round:
+            likeness = all_round_likeness(self.templates, self.all_round, vectors, views, first)
             scores[first] = max(scores[first], all_round_score(likeness))
         return people, np.minimum.accumulate(scores[people])
 

@@ -1,6 +1,6 @@
 """Walks in the built-in model: probes as they come, and each person's like walks as a template."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,13 +8,15 @@ import numpy as np
 from gaitid.arrays import Bools, Floats, Ints, as_float32, rows_of
 from gaitid.classifiers.fused.built_in_similarity import described
 from gaitid.classifiers.fused.canonical_views import VIEWS
-from gaitid.classifiers.fused.coarse_parts import BLOCK
+from gaitid.classifiers.fused.coarse_parts import BLOCK, STRIDE_BLOCK
 from gaitid.classifiers.fused.gallery_projection import group_similar
 from gaitid.classifiers.fused.owners import updated_owners
+from gaitid.classifiers.fused.pace import PACE_BLOCK, cadence_octaves, usual_octaves
 from gaitid.features.blocks import Blocks
 from gaitid.features.information import class_means
-from gaitid.models.built_in import built_in_model
+from gaitid.models.built_in import built_in_model, stride_model
 
+USUAL_NOISE = 0.1  # of a template of CASIA-B
 # An outlier lies this many times as far out as its template's other walks, and at least so far.
 _OUTLIER_RATIO, _LEAST_OUTLIER = 2.5, 0.2
 # Walks are of two kinds if they scatter this much more along one line than along any other.
@@ -22,18 +24,38 @@ _TWO_KINDS, _LEAST_OF_A_KIND = 3.0, 2
 
 
 class Probes(NamedTuple):
-    """Walks in the built-in model."""
+    """Walks in the built-in model, not centred on any view."""
 
-    # (2 * walks, parts, components), with the mirror images last: a frontal walk cannot be turned.
+    # (walks, 2, parts, components): each with its mirror image, as a frontal walk cannot be turned.
     vectors: Floats
-    views: Ints  # (walks,), estimated
+    strides: Floats  # the same, in the model of the block `stride`
+    views: Ints  # estimated
+    cadences: Floats  # in octaves
+
+    def take(self, rows: Bools | Ints | list[int]) -> Self:
+        return type(self)(*(values[rows] for values in self))
+
+    def mean(self, view: int) -> Self:
+        """As one walk of that view."""
+        vectors, strides = (values.mean(0, keepdims=True) for values in self[:2])
+        cadence = usual_octaves(self.cadences, np.zeros(len(self.views), int))
+        return type(self)(vectors, strides, np.array([view]), cadence)
+
+
+def _motion(blocks: Blocks) -> tuple[Floats, Floats]:
+    """Described strides, and cadences. Where `--blocks` leaves them out, they tell nobody apart."""
+    walks, model = len(blocks[BLOCK]), stride_model()
+    alike = np.zeros((walks, 2, *model.view_means.shape[1:]), np.float16)
+    return (
+        described(model, blocks) if STRIDE_BLOCK in blocks else alike,
+        cadence_octaves(blocks) if PACE_BLOCK in blocks else np.full(walks, np.nan, np.float32),
+    )
 
 
 def embed_probes(blocks: Blocks) -> Probes:
-    """The vectors are not centred on any view."""
-    plain, mirrored = described(built_in_model(), blocks).swapaxes(0, 1)
-    views = built_in_model().estimate_views(plain)
-    return Probes(np.concatenate([plain, mirrored], dtype=np.float32), views)
+    vectors, (strides, cadences) = as_float32(described(built_in_model(), blocks)), _motion(blocks)
+    views = built_in_model().estimate_views(vectors[:, 0])
+    return Probes(vectors, as_float32(strides), views, cadences)
 
 
 def filming_of(vectors: Floats, views: Ints | int) -> Floats:
@@ -120,6 +142,8 @@ class Templates:
     owners: Ints
     views: Ints  # estimated
     vectors: Floats  # (templates, parts, components), as float16
+    strides: Floats  # the same, in the model of the block `stride`
+    cadences: Floats  # in octaves
     noise: Floats  # how far the walks of each lie from it, squared; 0 if there is only one
     from_video: Bools  # those masks are the segmenter's, and the others came as they are
 
@@ -132,21 +156,29 @@ class Templates:
         template_of = _without_outliers(vectors, views, template_of)
         owners, filmed = np.divmod(kinds[kind_of[np.unique(template_of, return_index=True)[1]]], 2)
         noise = over_parts(class_means(_squares(vectors, views, template_of), template_of))
+        strides, cadences = _motion(blocks)
         return cls(
             owners,
             _views(views, template_of),
             _means(vectors, template_of).astype(np.float16),
+            _means(as_float32(strides[:, 0]), template_of).astype(np.float16),
+            usual_octaves(cadences, template_of),
             np.where(np.bincount(template_of) > 1, noise, 0).astype(np.float32),
             filmed > 0,
         )
 
+    @classmethod
+    def of_each(cls, walks: Probes) -> Self:
+        """A template of the usual noise for each walk, and all of one person."""
+        nobody, noise = np.zeros(len(walks.views), int), np.full(len(walks.views), USUAL_NOISE)
+        vectors, strides = walks.vectors[:, 0], walks.strides[:, 0]
+        return cls(nobody, walks.views, vectors, strides, walks.cadences, noise, nobody > 0)
+
+    def take(self, rows: Bools | Ints) -> Self:
+        return type(self)(*(values[rows] for values in vars(self).values()))
+
     def updated(self, kept: Bools, new: Self) -> Self:
         """Those of the `kept` people, and then the `new` ones."""
-        rows = kept[self.owners]
-        return type(self)(
-            updated_owners(self.owners, kept, new.owners),
-            np.concatenate([self.views[rows], new.views]),
-            np.concatenate([self.vectors[rows], new.vectors]),
-            np.concatenate([self.noise[rows], new.noise]),
-            np.concatenate([self.from_video[rows], new.from_video]),
-        )
+        both = zip(vars(self.take(kept[self.owners])).values(), vars(new).values(), strict=True)
+        owners = updated_owners(self.owners, kept, new.owners)
+        return replace(type(self)(*map(np.concatenate, both)), owners=owners)

@@ -25,3 +25,10 @@ def built_in_model() -> CanonicalViews:
         return loads(BUILT_IN_FILE.read_bytes(), CanonicalViews, Quantized)
     except (*DAMAGED, FileNotFoundError):
         raise GaitError(f"{BUILT_IN_FILE} is missing or damaged; install gaitid again") from None
+
+
+def stride_model() -> CanonicalViews:
+    """Its second model, for the block `stride`."""
+    model = built_in_model().stride
+    assert model
+    return model

@@ -24,7 +24,7 @@ from gaitid.classifiers.preparation import Preparation
 from gaitid.classifiers.scorer import Scorer
 from gaitid.classifiers.vector_scorer import VectorScorer
 from gaitid.features.blocks import Blocks, take
-from gaitid.models.built_in import built_in_model, uses_built_in
+from gaitid.models.built_in import built_in_model, stride_model, uses_built_in
 from gaitid.models.model import Model
 from gaitid.threads import run_in_threads
 
@@ -58,8 +58,8 @@ def with_descriptions(blocks: Blocks) -> Blocks:
     """Add the built-in model's part of the work on each walk, which is the same in any gallery."""
     return blocks | {
         DESCRIBED[model.block]: _describe(model, blocks[model.block])
-        for model in (built_in_model(), built_in_model().stride)
-        if model and model.block in blocks and DESCRIBED[model.block] not in blocks
+        for model in (built_in_model(), stride_model())
+        if model.block in blocks and DESCRIBED[model.block] not in blocks
     }
 
 
@@ -75,7 +75,7 @@ def with_components(blocks: Blocks, model: Model | None) -> Blocks:
 
 def shared_objects(model: Model | None) -> dict[str, Any]:
     """The large objects that a stored `PartScorer` only refers to."""
-    named: dict[str, Any] = {"built-in": built_in_model(), "stride": built_in_model().stride}
+    named: dict[str, Any] = {"built-in": built_in_model(), "stride": stride_model()}
     if model:
         named |= {"pairs": model.pairs, "built-in": model.built_in}
     return {name: value for name, value in named.items() if value}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import ONE_JOB
-from test_strangers import STRANGERS, fitted, names, strips
+from test_strangers import STRANGERS, fitted, measured, names, stacked
 
 from gaitid import extract
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
@@ -39,13 +39,16 @@ def test_real_people_enrolled_from_the_side_get_names_from_an_oblique_view(real)
 def test_what_all_walkers_of_one_source_share_names_no_stranger(people, enrolled, probed):
     """To the built-in model, any two synthetic walkers are as alike as one real person's views."""
     judge = fitted([(enrolled,)] * people)
-    strangers = names(judge, [strips(person, 0, probed) for person in STRANGERS])
+    strangers = names(judge, [measured(person, 0, probed) for person in STRANGERS])
     assert sum(name is not None for name in strangers) <= 1
 
 
 def test_the_votes_are_the_built_in_models_and_the_rivals_are_other_people():
     model, people = built_in_model(), np.arange(4)
-    walks, probe = np.array([strips(n, 0, 90) for n in people]), strips(0, 5, 54)[None]
+    walks, probe = (
+        np.array([measured(n, 0, 90)["strips"] for n in people]),
+        measured(0, 5, 54)["strips"][None],
+    )
     (cohort,) = Judge.fit(ONE_JOB.preset, {"strips": walks}, people, None).cohorts
     pairs = cohort.compare(embed_probes({"strips": probe}))
     (votes,) = CanonicalGallery.fit(model, model.embed(walks), people).scores(model.embed(probe))
@@ -58,13 +61,13 @@ def test_the_votes_are_the_built_in_models_and_the_rivals_are_other_people():
 
 def test_resemblance_is_no_second_try_in_the_enrolled_view():
     (cohort,) = fitted([(90,)] * 4).cohorts
-    pairs = cohort.compare(embed_probes({"strips": strips(0, 5, 54)[None]}))
+    pairs = cohort.compare(embed_probes(stacked([measured(0, 5, 54)])))
     assert resemblance(pairs)[0, 0] > 0
     assert not resemblance(pairs._replace(turn=0 * pairs.turn)).any()
 
 
 def test_a_trained_model_has_no_say_in_the_resemblance_of_someone_alone():
-    probes = embed_probes({"strips": strips(40, 0, 54)[None]})
+    probes = embed_probes(stacked([measured(40, 0, 54)]))
 
     def gain(people):
         (cohort,) = fitted([(90,)] * people).cohorts
@@ -75,10 +78,10 @@ def test_a_trained_model_has_no_say_in_the_resemblance_of_someone_alone():
 
 
 def test_more_enrolled_views_give_a_stranger_no_more_tries():
-    views, probe = (0, 54, 90), {"strips": strips(40, 0, 126)[None]}
+    views, probe = (0, 54, 90), stacked([measured(40, 0, 126)])
 
     def stranger(*views):
-        walks = {"strips": np.array([strips(0, 0, view) for view in views])}
+        walks = stacked([measured(0, 0, view) for view in views])
         judge = Judge.fit(ONE_JOB.preset, walks, np.zeros(len(views), int), None)
         return judge.assess(probe).evidence[0, 2, 0]
 

@@ -1,5 +1,6 @@
 """Strangers stay unknown in any gallery, evidence adds up, and mixed-up names are caught."""
 
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -10,6 +11,8 @@ from scipy.stats import fisk
 
 from gaitid import GaitError, Gallery, Settings, clean_walk, extract_blocks
 from gaitid.classifiers.fused.built_in_similarity import DESCRIBED
+from gaitid.features.angles import CADENCE_COLUMN
+from gaitid.features.blocks import take
 from gaitid.gallery import all_round, decision
 from gaitid.gallery.cohorts import form_cohorts
 from gaitid.gallery.evidence import TUNING, standing_out
@@ -18,30 +21,49 @@ from gaitid.gallery.mean_walks import Templates, embed_probes
 from gaitid.models.built_in import built_in_model
 
 STRANGERS = range(40, 60)
+# Ellipses that everyone in a scene has: the height of the centre and two radii, in body heights.
+MARKS = {"shadow": (0, 0.2, 0.05), "helmet": (0.95, 0.1, 0.08), "gown": (0.5, 0.14, 0.27)}
+
+
+def marked(frame, level, *radii):
+    rows, columns = np.nonzero(frame)
+    height = np.ptp(rows)
+    centre = round(columns.mean()), round(rows.max() - level * height)
+    return cv2.ellipse(frame.copy(), centre, [round(r * height) for r in radii], 0, 0, 360, 255, -1)
+
+
+def measure(frames):
+    return extract_blocks(clean_walk(frames), ["strips", "stride", "angles"])
+
+
+def stacked(walks):
+    return {name: np.array([walk[name] for walk in walks]) for name in walks[0]}
 
 
 @cache
-def strips(person, sequence, view, masks="whole"):
+def measured(person, sequence, view, masks="whole"):
     frames = frames_of.__wrapped__(person, sequence, view)
     if masks == "no legs":
         frames = frames[:, :130]
     elif masks == "smooth":
         frames = np.array([cv2.GaussianBlur(frame, (0, 0), 2.5) > 90 for frame in frames])
-    return extract_blocks(clean_walk(frames), ["strips"])["strips"]
+    elif masks in MARKS:
+        frames = np.array([marked(frame, *MARKS[masks]) for frame in frames])
+    return measure(frames)
 
 
 def fitted(cameras):
     """Person n is enrolled with two walks from `cameras[n]`."""
     walks = [
-        strips(n, sequence, *camera) for n, camera in enumerate(cameras) for sequence in (0, 1)
+        measured(n, sequence, *camera) for n, camera in enumerate(cameras) for sequence in (0, 1)
     ]
     people = np.arange(len(walks)) // 2
-    return Judge.fit(ONE_JOB.preset, {"strips": np.array(walks)}, people, None)
+    return Judge.fit(ONE_JOB.preset, stacked(walks), people, None)
 
 
 def names(judge, walks, rate=0.01):
     assessment, level = (
-        judge.assess({"strips": np.array(walks)}),
+        judge.assess(stacked(walks)),
         decision.threshold(len(judge.people), rate),
     )
     verdicts = [judge.verdict(assessment.take([row])) for row in range(len(walks))]
@@ -52,26 +74,50 @@ def names(judge, walks, rate=0.01):
 @pytest.mark.parametrize("others", [0, 3, 11])
 def test_someone_filmed_unlike_the_rest_draws_no_strangers(odd, others):
     judge = fitted([odd] + [(90,)] * others)
-    strangers = names(judge, [strips(person, 0, *odd) for person in STRANGERS])
+    strangers = names(judge, [measured(person, 0, *odd) for person in STRANGERS])
     assert sum(name is not None for name in strangers) <= 1
-    again = names(judge, [strips(0, sequence, *odd) for sequence in (2, 3, 4)])
+    again = names(judge, [measured(0, sequence, *odd) for sequence in (2, 3, 4)])
     assert set(again) <= {0, None}
     assert again.count(0) >= (
         2 if "no legs" in odd else 3
     )  # without legs, the view is often misjudged
 
 
+@pytest.mark.parametrize("mark", MARKS)
+@pytest.mark.parametrize(("alike", "others"), [(1, 0), (1, 5), (4, 0)])
+def test_what_everyone_in_a_scene_has_names_no_stranger(mark, alike, others):
+    judge = fitted([(90, mark)] * alike + [(90,)] * others)
+    strangers = names(judge, [measured(person, 0, 90, mark) for person in STRANGERS])
+    assert sum(name is not None for name in strangers) <= 1
+    assert 0 in names(judge, [measured(0, sequence, 90, mark) for sequence in (2, 3)])
+
+
+def test_another_cadence_weakens_the_evidence_and_an_unknown_one_less():
+    judge, walk = fitted([(90,)] * 4), measured(0, 5, 90)
+    walks = stacked([walk] * 3)
+    walks["angles"][:, CADENCE_COLUMN] *= 1, 0, 1.25
+    same, unknown, hurried = judge.assess(walks).evidence[:, 0, 0]
+    assert same > unknown > hurried > same / 2
+
+
+def test_without_the_blocks_of_motion_the_outline_still_gives_names():
+    walks, people = stacked([measured(n // 2, n % 2, 90) for n in range(8)]), np.arange(8) // 2
+    judge = Judge.fit(ONE_JOB.preset, {"strips": walks["strips"]}, people, None)
+    probes = [{"strips": measured(person, 5, 90)["strips"]} for person in (0, 3, *STRANGERS)]
+    assert names(judge, probes) == [0, 3] + [None] * len(STRANGERS)
+
+
 def test_a_mean_over_all_views_names_whom_short_stretches_do_not():
     def stretches(person, sequence):
         views = range(0, 180, 18)
         walks = (frames_of.__wrapped__(person, sequence, view)[view % 7 :][:9] for view in views)
-        return [extract_blocks(clean_walk(walk), ["strips"])["strips"] for walk in walks]
+        return [measure(walk) for walk in walks]
 
-    enrolled = np.array([walk for person in range(3) for walk in stretches(person, 0)])
-    judge = Judge.fit(ONE_JOB.preset, {"strips": enrolled}, np.arange(30) // 10, None)
+    enrolled = stacked([walk for person in range(3) for walk in stretches(person, 0)])
+    judge = Judge.fit(ONE_JOB.preset, enrolled, np.arange(30) // 10, None)
     level = decision.threshold(3, 0.01)
     for person in range(6):
-        walks = judge.assess({"strips": np.array(stretches(person, 5))})
+        walks = judge.assess(stacked(stretches(person, 5)))
         people, scores = judge.verdict(walks)
         assert (people[0] if scores[0] >= level else None) == (person if person < 3 else None)
     assert list(judge.all_round) == [0, 1, 2]
@@ -83,12 +129,13 @@ def test_the_all_round_likeness_is_the_literal_cosine_of_means(monkeypatch):
     model, view = built_in_model(), 5
     walks = np.array(
         [
-            strips(person, take, 90)
+            measured(person, take, 90)["strips"]
             for person, take in zip((0, 0, 0, 0, 1, 1, 2, 2), range(8), strict=True)
         ]
     )
     vectors, views = model.describe(walks)[:, 0].astype(np.float32), np.full(8, view)
-    templates = Templates(np.arange(6) // 2, views[2:], vectors[2:], np.zeros(6), np.zeros(6, bool))
+    each = Templates.of_each(embed_probes({"strips": walks[2:]}))
+    templates = replace(each, owners=np.arange(6) // 2, views=views[2:])
     enrolled = {person: np.arange(2) + 2 * person for person in range(3)}
     units = model.units(vectors - model.view_means[view], view, view)
     means = (units * np.sqrt(model.weights)[:, None, None]).reshape(34, 4, 2, -1).mean(2)
@@ -102,53 +149,60 @@ def test_the_all_round_likeness_is_the_literal_cosine_of_means(monkeypatch):
 def test_all_round_peers_who_were_filmed_otherwise_lend_no_confidence(masks, from_video):
     def likeness(others):
         views = (0, 54, 90, 144)
-        own = [strips(0, 0, view, masks) for view in views]
-        walks = np.array(own + [strips(n, 0, view) for n in others for view in views])
+        own = [measured(0, 0, view, masks) for view in views]
+        walks = own + [measured(n, 0, view) for n in others for view in views]
         people = np.arange(len(walks)) // 4
-        judge = Judge.fit(
-            ONE_JOB.preset, {"strips": walks}, people, None, from_video & (people == 0)
-        )
-        stranger = judge.assess({"strips": np.array([strips(9, 5, view, masks) for view in views])})
+        judge = Judge.fit(ONE_JOB.preset, stacked(walks), people, None, from_video & (people == 0))
+        stranger = judge.assess(stacked([measured(9, 5, view, masks) for view in views]))
         assert len(judge.all_round) == 1 + len(others)
         return all_round.all_round_likeness(
-            judge.templates, judge.all_round, stranger.vectors, stranger.views, 0
+            judge.templates,
+            judge.all_round,
+            stranger.probes.vectors[:, 0],
+            stranger.probes.views,
+            0,
         )
 
     assert likeness(range(1, 6)) == pytest.approx(likeness([]), rel=1e-3)
 
 
 def test_people_in_another_view_do_not_change_a_score():
-    probe = {"strips": strips(0, 5, 0)[None]}
+    probe = stacked([measured(0, 5, 0)])
     alone, among_others = (fitted([(0,)] + [(90,)] * n).assess(probe).evidence for n in (0, 5))
     assert alone[0, :, 0] == pytest.approx(among_others[0, :, 0], rel=1e-4)
 
 
 def test_silhouettes_are_no_peers_of_someone_from_video():
-    walks, people = np.array([strips(n // 2, n % 2, 90) for n in range(12)]), np.arange(12) // 2
-    probe = {"strips": strips(0, 5, 90)[None]}
-    mixed = Judge.fit(ONE_JOB.preset, {"strips": walks}, people, None, from_video=people == 0)
+    walks, people = stacked([measured(n // 2, n % 2, 90) for n in range(12)]), np.arange(12) // 2
+    probe = stacked([measured(0, 5, 90)])
+    mixed = Judge.fit(ONE_JOB.preset, walks, people, None, from_video=people == 0)
     alone = fitted([(90,)]).assess(probe).evidence
     assert mixed.assess(probe).evidence[0, :, 0] == pytest.approx(alone[0, :, 0], rel=1e-3)
 
 
 def test_standing_out_is_the_literal_score_among_the_other_people():
     people = np.array([0, 0, 1, 2, 3])
-    walks = [strips(0, 0, 0), strips(9, 0, 0), *(strips(person, 0, 0) for person in (1, 2, 3))]
-    (cohort,) = form_cohorts(Templates.fit({"strips": np.array(walks)}, people))
-    probes = embed_probes({"strips": np.array([strips(person, 1, 0) for person in (0, 2, 7)])})
+    walks = [
+        measured(0, 0, 0),
+        measured(9, 0, 0),
+        *(measured(person, 0, 0) for person in (1, 2, 3)),
+    ]
+    (cohort,) = form_cohorts(Templates.fit(stacked(walks), people))
+    probes = embed_probes(stacked([measured(person, 1, 0) for person in (0, 2, 7)]))
     pairs = cohort.compare(probes)
     scores = pairs.cosines.clip(0) ** 3 @ built_in_model().weights
-    never_odd = TUNING._replace(usual_oddness=np.inf, usual_mismatch=np.inf, gap_gain=0)
+    plain = dict.fromkeys(("gap_gain", "trust_power", "cadence_weight", "stride_in_standing"), 0)
+    never_odd = TUNING._replace(usual_oddness=np.inf, usual_mismatch=np.inf, **plain)
     for (row, column), value in np.ndenumerate(standing_out(pairs, never_odd)):
         peers = scores[row, cohort.owners != cohort.owners[column]]
         variance = (peers.var() + TUNING.prior_deviation**2 / len(peers)) * (1 + 1 / len(peers))
-        literal = (scores[row, column] - peers.mean()) / variance**0.5
+        literal = max(scores[row, column] - peers.mean(), 0) / variance**0.5
         assert value == pytest.approx(literal, rel=1e-3, abs=1e-4)
 
 
 def test_a_walk_of_someone_else_stays_out_of_the_template():
-    walks = np.array([strips(person, n, 90) for n, person in enumerate((1, 1, 2, 3, 3, 3))])
-    templates, pair = (Templates.fit({"strips": walks[:n]}, np.arange(n) // 3) for n in (6, 2))
+    walks = stacked([measured(person, n, 90) for n, person in enumerate((1, 1, 2, 3, 3, 3))])
+    templates, pair = (Templates.fit(take(walks, np.arange(n)), np.arange(n) // 3) for n in (6, 2))
     assert templates.owners.tolist() == [0, 0, 1]
     assert np.allclose(templates.vectors[0], pair.vectors[0], atol=1e-3)
     assert templates.noise[:2] == pytest.approx([pair.noise[0], 0], rel=1e-3)
@@ -165,7 +219,9 @@ def test_coming_and_going_are_kept_apart(difference, cohorts):
     blocks = {"strips": np.ones((20, 1)), DESCRIBED["strips"]: np.stack([walks, walks], axis=1)}
     found = form_cohorts(Templates.fit(blocks, people))
     assert [cohort.owners.tolist() for cohort in found] == [[0, 1, 2, 3, 4]] * cohorts
-    means = sorted((cohort.vectors for cohort in found), key=lambda means: np.vdot(means[0], going))
+    means = sorted(
+        (cohort.templates.vectors for cohort in found), key=lambda means: np.vdot(means[0], going)
+    )
     expected = walks.reshape(5, -1, cohorts, *shape).mean(1).swapaxes(0, 1)
     assert np.allclose(means, expected, atol=1e-3)
 
@@ -176,12 +232,15 @@ def test_other_masks_are_told_from_another_body():
 
 
 def test_standing_out_names_those_whom_other_masks_put_out_of_reach():
-    judge, probes = fitted([(90,)] * 12), [strips(person, 5, 90, "smooth") for person in range(12)]
+    judge, probes = (
+        fitted([(90,)] * 12),
+        [measured(person, 5, 90, "smooth") for person in range(12)],
+    )
     named = sum(name == person for person, name in enumerate(names(judge, probes)))
-    closeness = np.diag(judge.assess({"strips": np.array(probes)}).evidence[:, 0])
+    closeness = np.diag(judge.assess(stacked(probes)).evidence[:, 0])
     by_closeness = decision.score_of(closeness, *np.zeros((2, 12))) >= decision.threshold(12, 0.01)
     assert named >= by_closeness.sum() + 3
-    assert set(names(judge, [strips(n, 0, 90, "smooth") for n in STRANGERS])) == {None}
+    assert set(names(judge, [measured(n, 0, 90, "smooth") for n in STRANGERS])) == {None}
 
 
 def test_a_score_is_the_logarithm_of_a_strangers_rarity():
@@ -205,8 +264,8 @@ def test_short_passes_of_one_view_add_up_for_their_walker_and_not_for_strangers(
     judge, level = fitted([(90,)] * 3), decision.threshold(3, 0.01)
     for person in range(6):
         passes = (frames_of(person, 5)[start : start + 8] for start in range(0, 28, 7))
-        blocks = [extract_blocks(clean_walk(one), ["strips"])["strips"] for one in passes]
-        walks = judge.assess({"strips": np.array(blocks)})
+        blocks = [measure(one) for one in passes]
+        walks = judge.assess(stacked(blocks))
         best_alone = max(judge.verdict(walks.take([n]))[1][0] for n in range(4))
         people, scores = judge.verdict(walks)
         if person < 3:
@@ -217,7 +276,7 @@ def test_short_passes_of_one_view_add_up_for_their_walker_and_not_for_strangers(
 
 
 def test_the_mean_of_a_crowd_counts_for_little_more_than_its_walks():
-    crowd = np.array([strips(person, 0, 90) for person in range(12)])
+    crowd = np.array([measured(person, 0, 90)["strips"] for person in range(12)])
     ordinary = np.sqrt(np.square(crowd[6:], dtype=np.float32).mean(0, keepdims=True))
     judge = Judge.fit(ONE_JOB.preset, {"strips": ordinary}, np.array(["ordinary"]), None)
     walks = judge.assess({"strips": crowd[:6]})
@@ -306,9 +365,9 @@ def test_a_gallery_keeps_to_the_model_that_it_was_made_with(tmp_path, gallery):
 
 def test_the_margin_is_over_the_best_other_person_of_the_view():
     seen = [(0, 0), (9, 0), (1, 0), (2, 0), (3, 90)]
-    walks, people = [strips(person, 0, view) for person, view in seen], np.array([0, 0, 1, 2, 3])
-    frontal, _ = form_cohorts(Templates.fit({"strips": np.array(walks)}, people))
-    probes = embed_probes({"strips": np.array([strips(0, 1, 0)])})
+    walks, people = [measured(person, 0, view) for person, view in seen], np.array([0, 0, 1, 2, 3])
+    frontal, _ = form_cohorts(Templates.fit(stacked(walks), people))
+    probes = embed_probes(stacked([measured(0, 1, 0)]))
     pairs = frontal.compare(probes, np.array([[0.5, 0.2, -0.1, 0.9]]))
     assert pairs.margin[0] == pytest.approx(np.array([0.3, -0.3, -0.6])[frontal.owners])
     gained = standing_out(pairs) > standing_out(frontal.compare(probes)) + 1e-4

@@ -16,15 +16,23 @@ _EVEN_GAP = 0.085  # octaves
 _WEIGHT = 0.06
 
 
-def _octaves(blocks: Blocks) -> Floats:
+def cadence_octaves(blocks: Blocks) -> Floats:
     """Each walk's cadence as a power of two. NaN if the walk is too short to show one."""
     cadences = blocks[PACE_BLOCK][:, CADENCE_COLUMN]
     return np.log2(np.where(cadences > 0, cadences, np.nan), dtype=np.float32)
 
 
-def _middle(octaves: Floats) -> float:
-    known = octaves[~np.isnan(octaves)]
-    return float(np.median(known)) if len(known) else np.nan
+def usual_octaves(octaves: Floats, groups: Ints) -> Floats:
+    """The median of each group's known ones."""
+    known = (octaves[rows][~np.isnan(octaves[rows])] for rows in rows_of(groups))
+    return np.array([np.median(own) if len(own) else np.nan for own in known], np.float32)
+
+
+def cadence_agreement(probes: Floats, enrolled: Floats) -> Floats:
+    """From octaves to (probes, enrolled), between -0.5 and 0.5. It is 0 where one is unknown."""
+    gaps = probes[:, None] - enrolled
+    gaps -= gaps.round()  # a step may pass for a cycle, and a camera run at twice the rate
+    return np.nan_to_num(1 / (1 + np.square(gaps / _EVEN_GAP)) - 0.5)
 
 
 @dataclass
@@ -35,14 +43,11 @@ class Pace:
 
     @classmethod
     def fit(cls, blocks: Blocks, people: Ints) -> Self:
-        octaves = _octaves(blocks)
-        return cls(np.array([_middle(octaves[rows]) for rows in rows_of(people)], np.float32))
+        return cls(usual_octaves(cadence_octaves(blocks), people))
 
     def updated(self, kept: Bools, blocks: Blocks, people: Ints) -> Self:
         return type(self)(np.append(self.octaves[kept], self.fit(blocks, people).octaves))
 
     def votes(self, blocks: Blocks) -> Floats:
-        """What to add to the scores, as (probes, people). It is 0 where a cadence is unknown."""
-        gaps = _octaves(blocks)[:, None] - self.octaves
-        gaps -= gaps.round()  # a step may pass for a cycle, and a camera run at twice the rate
-        return np.nan_to_num(_WEIGHT * (1 / (1 + np.square(gaps / _EVEN_GAP)) - 0.5))
+        """What to add to the scores, as (probes, people)."""
+        return _WEIGHT * cadence_agreement(cadence_octaves(blocks), self.octaves)
