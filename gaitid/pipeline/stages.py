@@ -74,7 +74,9 @@ class Stages:
 
     def _cleaned_passes(self, recording: Recording) -> Iterator[CleanWalk]:
         for one in recording.passes(self.energy_images):
-            yield replace(clean_masks(one.masks, *self.settings.cleanup), clip=one.clip)
+            walk = clean_masks(one.masks, *self.settings.cleanup)
+            boxes = None if walk.boxes is None else walk.boxes * one.clip.get("pixel", 1)
+            yield replace(walk, boxes=boxes, clip=one.clip)
 
     def features_of(self, walk: CleanWalk) -> Blocks:
         return extract_blocks(

@@ -69,6 +69,16 @@ class Figure:
             square = cv2.resize(square, (2 * size, 2 * size))
         return cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
 
+    def shrunk(self, factor: int) -> Figure:
+        """As it shows in a picture that is smaller by that factor."""
+        if factor == 1:
+            return self
+        (left, x), (top, y) = divmod(self.left, factor), divmod(self.top, factor)
+        below, right = -(y + self.height) % factor, -(x + self.width) % factor
+        mask = cv2.copyMakeBorder(self.mask, y, below, x, right, cv2.BORDER_CONSTANT)
+        small = cv2.resize(mask, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+        return replace(self, left=left, top=top, mask=small)
+
     def redrawn(self, aligned: Image, centre: float, top: int, height: int) -> Figure:
         """This figure with another shape and place. It undoes `aligned`."""
         square = cv2.resize(aligned, (height, height), interpolation=cv2.INTER_LINEAR)

@@ -20,6 +20,8 @@ from gaitid.video.networks import Outlining, PoseNetwork, Square
 SEARCH_SECONDS = 0.24  # between searches for newcomers
 _WIDE_SEARCH_SECONDS = 1.2  # between runs of the detector on the whole picture
 _MEMORY_SECONDS = 1.5  # how far back a newcomer is followed, and how long a miss is remembered
+# After that many tries in a row have found nobody new, searches come only this often.
+_FRUITLESS_TRIES, _SELDOM_SECONDS = 12, 1.2
 _PATIENCE_SECONDS = 0.15
 _AHEAD_SECONDS = 0.07  # a frame that follows this soon is outlined beside the one before it
 _BOXES_IN_A_SEARCH, _MISSES_A_PERSON = 4, 4
@@ -127,6 +129,7 @@ class _Scene:
         self.searched: _Moment | None = None
         self.wide_search_due = 0.0
         self.misses: list[tuple[float, Square]] = []
+        self.fruitless_tries, self.search_due = 0, 0.0
 
     def add(self, frame: Frame, upcoming: Frame | None = None) -> None:
         now = _Moment(frame)
@@ -146,8 +149,17 @@ class _Scene:
         if self.searched is None:
             self.searched = now
         elif frame.time >= self.searched.frame.time + SEARCH_SECONDS - 0.01:
-            self._search(self.searched, now)
+            if self._wants_search(frame.time):
+                self._search(self.searched, now)
             self.searched = now
+
+    def _wants_search(self, time: float) -> bool:
+        """Before a camera that follows, something seems to move all the time, and it is nobody."""
+        all_on_the_move = self.followers and not any(one.resting for one in self.followers)
+        if all_on_the_move and self.fruitless_tries >= _FRUITLESS_TRIES and time < self.search_due:
+            return False
+        self.search_due = time + _SELDOM_SECONDS
+        return True
 
     def _search(self, before: _Moment, now: _Moment) -> None:
         known = [*before.figures.values(), *now.figures.values()]
@@ -197,7 +209,9 @@ class _Scene:
             or not (motion.share_of(pose.figure) > _MOVING or _unmistakable(pose))
         ):
             self.misses.append((now.frame.time, square))
+            self.fruitless_tries += 1
             return False
+        self.fruitless_tries = 0
         follower = _Follower(next(self.numbers), pose)
         now.figures[follower.number] = pose.figure
         self.followers.append(follower)

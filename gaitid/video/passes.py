@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from gaitid.arrays import Image, Ints
@@ -17,9 +16,7 @@ from gaitid.video.tracking import find_tracks
 
 _MIN_FIGURES = 6
 _WORTH_REPORTING_SECONDS = 1.0  # a shorter track that cannot be used gets no number
-# Cleanup pays for each change of grey along a row, and a tall figure has wide edges.
-_TALL = 256  # pixels
-_THREE_GREYS = np.array([0, 128, 255], np.uint8).repeat([32, 192, 32])
+_ENOUGH_HEIGHT = 200  # pixels; the network draws no more, and cleanup pays for each one
 
 
 def _boxes(figures: list[Figure], clip: Clip, source: Segmented) -> Ints:
@@ -43,8 +40,7 @@ def _masks(figures: list[Figure]) -> Iterator[Image]:
     right, bottom = np.max(ends, axis=0) + margin
     for figure in figures:
         mask = np.zeros((bottom - top, right - left), np.uint8)
-        tall = figure.height > _TALL
-        mask[figure.window(left, top)] = cv2.LUT(figure.mask, _THREE_GREYS) if tall else figure.mask
+        mask[figure.window(left, top)] = figure.mask
         yield mask
 
 
@@ -65,8 +61,8 @@ def read_passes(
     Returns
     -------
     Masks and a dict for each stretch. The stretches of a track follow one another, and differ
-    only in `stretch`, `view` and `rate`. A track that cannot be used comes as one stretch with a
-    `fault`.
+    only in `stretch`, `view`, `rate` and `pixel`. A track that cannot be used comes as one
+    stretch with a `fault`.
 
     - `track`, `stretch`: numbers from 1.
     - `start`, `end`: the track's first and last frame in the file, from 0.
@@ -74,6 +70,7 @@ def read_passes(
     - `colours`: (4, 3), the RGB of four bands from head to foot. `light`: the scene's grey.
     - `view`: degrees from the front, -90 to 90, or None. Only the network tells it.
     - `rate`: the masks in a second of the file.
+    - `pixel`: the factor by which a tall walker's masks were shrunk.
     - `segmenter`: `network` or `background`, or `masks` or `drawn` for clips of those.
     """
     clip, number = Clip(path), 0
@@ -99,7 +96,10 @@ def read_passes(
                 yield _masks(figures), track | {"stretch": 1, "view": None, "fault": walking.fault}
             for stretch, part in enumerate(walking.stretches, 1):
                 view = None if part[0].heading is None else float(np.median(views_of(part)))
-                paced, rate = evenly_paced(part, walking.step_seconds)
-                yield _masks(paced), track | {"stretch": stretch, "view": view, "rate": rate}
+                pixel = max(min(one.height for one in part) // _ENOUGH_HEIGHT, 1)
+                small = [one.shrunk(pixel) for one in part]
+                paced, rate = evenly_paced(small, walking.step_seconds)
+                own = {"stretch": stretch, "view": view, "rate": rate, "pixel": pixel}
+                yield _masks(paced), track | own
     if not number:
         raise UnusableWalk("nobody walks in this clip, in full view and clear of other people")

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from helpers import json_lines, save_video
 
+from gaitid import Settings, read_walks
 from gaitid.preprocessing.cleanup import clean_masks
 from gaitid.video.decoding import Clip
 from gaitid.video.figures import overlap
@@ -85,6 +86,33 @@ def test_a_walker_who_circles_before_a_following_camera_is_one_track_in_many_vie
     assert {one["track"] for one in stretches} == {1}
     assert len(stretches) >= 3
     assert np.ptp([one["view"] for one in stretches]) > 60
+
+
+def test_a_large_walker_keeps_their_shape_and_size_though_the_masks_are_shrunk(
+    one_pass, tmp_path, monkeypatch
+):
+    images = [cv2.resize(image, None, fx=6, fy=6) for image in one_pass[0]]
+    clip = save(tmp_path / "a.mp4", images)
+    ((shrunk,), *_) = read_walks(clip, Settings(no_cache=True, jobs=1))
+    monkeypatch.setattr("gaitid.video.passes._ENOUGH_HEIGHT", 10_000)
+    ((whole,), *_) = read_walks(clip, Settings(no_cache=True, jobs=1))
+    assert shrunk.clip["pixel"] > whole.clip["pixel"] == 1
+    assert np.abs(shrunk.frames.mean(0) - whole.frames.mean(0)).mean() < 1
+    assert np.median(shrunk.boxes[:, 1]) == pytest.approx(np.median(whole.boxes[:, 1]), rel=0.02)
+
+
+def test_a_newcomer_loses_no_frame_where_searches_have_become_seldom(real, tmp_path, monkeypatch):
+    walk = images_of(real("footage") / "kth/d1/p01/p01_d1.mp4", 0, 100)
+    late = [walk[-1]] * 20 + walk[:80]
+    clip = save(tmp_path / "a.mp4", [np.vstack(both) for both in zip(walk, late, strict=True)])
+
+    def spans():
+        return [(one["start"], one["end"]) for _, one in read_passes(clip) if "fault" not in one]
+
+    usual = spans()
+    monkeypatch.setattr("gaitid.video.following._FRUITLESS_TRIES", 0)
+    assert len(usual) == 2
+    np.testing.assert_allclose(spans(), usual, atol=3)
 
 
 def test_a_lap_of_a_circle_is_not_taken_for_a_step(real, tmp_path, monkeypatch):
