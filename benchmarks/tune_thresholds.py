@@ -69,19 +69,26 @@ WITH_MODELS = (
     "12 in one view, probed 36 to 54 degrees away",
     "12 in one view, probed 72 to 90 degrees away",
 )
-# For each constant of pooling: the least that is tried, and the kinds that set it.
+# For each constant of pooling: the values to try, the boldest first, and the kinds that set it.
 POOLED_KINDS = {
-    "mean_walk_discount": (
-        0.0,
-        ("1 in one view", "12 in one view", "12 spoiled alike", "5 of synthetic 090"),
+    "mean_walk_distortion": (
+        (0.2, 0.14, 0.1, 0.07, 0.05, 0.035),
+        (
+            "1 in one view",
+            "12 in one view",
+            "12 spoiled alike",
+            "5 of synthetic 090",
+            "1 in scene 10 (gowns)",
+            "1 in scene 30 (trolleys)",
+        ),
     ),
     # The stretches of one clip share more than CASIA-B's views do; and the sample here is small.
     "correlation": (
-        0.7,
+        (0.7, 0.8, 0.9, 1.0),
         ("1 in three views", "12 in three views", "5 in all views", "12 in all views"),
     ),
 }
-POOLED_RATE = 0.01  # that pooling may reach in any of those kinds
+POOLED_RATE = 0.02  # that pooling may reach in any of those kinds
 ALL_ROUND_RATE = 0.005  # half of the rate that is asked, since it is a second way to a name
 STRETCH = 32  # frames
 # The search counts with soft steps of these widths, in units of the score.
@@ -209,7 +216,7 @@ def search(kinds: dict[str, Record]) -> tuple[Tuning, Tails]:
 
 def fit_pooling(pool: Pool) -> Pooling:
     """The least caution at which a stranger's walks, pooled, are named as seldom as single ones."""
-    drawer, pooling = Drawer(pool), Pooling(mean_walk_discount=1.0, correlation=1.0)
+    drawer, pooling = Drawer(pool), Pooling(*(values[-1] for values, _ in POOLED_KINDS.values()))
 
     def strangers(name: str) -> list[tuple[Judge, Assessment]]:
         found = []
@@ -225,10 +232,10 @@ def fit_pooling(pool: Pool) -> Pooling:
     def rates(groups: list[list[tuple[Judge, Assessment]]]) -> Floats:
         return np.array([np.mean([is_named(*one) for one in group]) for group in groups])
 
-    for field, (least, names) in POOLED_KINDS.items():
+    for field, (values, names) in POOLED_KINDS.items():
         groups = [strangers(name) for name in names]
         limits = np.maximum(rates(groups), POOLED_RATE)
-        for value in np.arange(least, 1.01, 0.05).round(2).tolist():
+        for value in values:
             pooling = pooling._replace(**{field: value})
             if (rates(groups) <= limits).all():
                 break

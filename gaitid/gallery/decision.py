@@ -26,8 +26,9 @@ class Tails(NamedTuple):
 class Pooling(NamedTuple):
     """How several walks of one person add up, so that a stranger's gain nothing."""
 
-    # A mean of many walks has no noise left to keep a stranger away, so its evidence shrinks.
-    mean_walk_discount: float = 0.05
+    # A mean of many walks has no noise left to keep apart two who share a shadow or a gown. So
+    # beyond this, the distortion of its body parts counts as its square.
+    mean_walk_distortion: float = 0.07
     correlation: float = 0.7  # of one stranger's evidence in two views
 
 
@@ -38,14 +39,13 @@ ALL_ROUND_POWER = 6.88
 _MOST_GAIN = 1.6
 
 
-def within_view(of_each: Floats, of_mean_walk: Floats, pooling: Pooling = POOLING) -> Floats:
+def within_view(of_each: Floats, of_mean_walk: Floats) -> Floats:
     """From the evidence of one view's walks, (walks, ...), and that of their mean, to (...).
 
     The mean walk is the steadier, unless the walks are of two kinds, such as coming and going.
     """
-    discount = pooling.mean_walk_discount * (1 - 1 / len(of_each))
     usual = of_each.mean(0)
-    return np.maximum(usual, np.minimum((1 - discount) * of_mean_walk, _MOST_GAIN * usual))
+    return np.maximum(usual, np.minimum(of_mean_walk, _MOST_GAIN * usual))
 
 
 def across_views(evidence: Floats, pooling: Pooling = POOLING) -> Floats:
@@ -68,8 +68,9 @@ def score_of(
     return _rarity(np.hypot(*units) ** tails.power + across)
 
 
-def all_round_score(likeness: float) -> float:
-    return float(_rarity((likeness / ALL_ROUND_UNIT) ** ALL_ROUND_POWER))
+def with_all_round(score: float, likeness: float) -> float:
+    """The odds of a mean over all views add to the others, as those of resemblance do."""
+    return math.log10(10**score + (likeness / ALL_ROUND_UNIT) ** ALL_ROUND_POWER)
 
 
 def threshold(people: int, false_accept_rate: float) -> float:

@@ -19,8 +19,8 @@ from gaitid.gallery.decision import (
     POOLING,
     Pooling,
     across_views,
-    all_round_score,
     score_of,
+    with_all_round,
     within_view,
 )
 from gaitid.gallery.evidence import closeness, resemblance, standing_out, view_weights
@@ -91,7 +91,11 @@ class Judge:
         return self.scorer.people
 
     def _evidence(
-        self, probes: Probes, similarities: Floats, trained: TrainedOpinion | None = None
+        self,
+        probes: Probes,
+        similarities: Floats,
+        trained: TrainedOpinion | None = None,
+        usual_distortion: float = np.inf,
     ) -> Floats:
         # The margin's scale is known only where the built-in model has a part in the scores.
         known = similarities if self.scorer.built_in else None
@@ -99,6 +103,8 @@ class Judge:
         best, sums = np.full(shape, -np.inf), np.zeros(shape)
         for cohort in self.cohorts:
             pairs = cohort.compare(probes, known, trained)
+            excess = (pairs.distortion / usual_distortion).clip(1)
+            pairs = pairs._replace(distortion=pairs.distortion * excess)
             by_template = np.stack([closeness(pairs).T, standing_out(pairs).T], axis=1)
             np.maximum.at(best, cohort.owners, by_template)
             weights = view_weights(pairs).T
@@ -118,8 +124,9 @@ class Judge:
             evidence = walks.evidence[rows[0]]
             if len(rows) > 1:
                 similarities = walks.similarities[rows].mean(0, keepdims=True)
-                (of_mean,) = self._evidence(walks.probes.take(rows).mean(view), similarities)
-                evidence = within_view(walks.evidence[rows], of_mean, pooling)
+                mean, usual = walks.probes.take(rows).mean(view), pooling.mean_walk_distortion
+                (of_mean,) = self._evidence(mean, similarities, usual_distortion=usual)
+                evidence = within_view(walks.evidence[rows], of_mean)
             of_views.append(evidence)
         return across_views(np.array(of_views), pooling)
 
@@ -133,7 +140,7 @@ class Judge:
         vectors, views = walks.probes.vectors[:, 0], walks.probes.views
         if turns(views) and (first := int(people[0])) in self.all_round:
             likeness = all_round_likeness(self.templates, self.all_round, vectors, views, first)
-            scores[first] = max(scores[first], all_round_score(likeness))
+            scores[first] = with_all_round(scores[first], likeness)
         return people, np.minimum.accumulate(scores[people])
 
 

@@ -11,7 +11,6 @@ from gaitid.classifiers.fused.canonical_views import VIEWS
 from gaitid.classifiers.strangers import stranger_folds
 from gaitid.features.blocks import take
 from gaitid.gallery.decision import is_match, threshold
-from gaitid.gallery.evidence import TUNING
 from gaitid.gallery.judge import Judge
 from gaitid.gallery.upkeep import EnrolledFeatures
 from gaitid.models.model import Model
@@ -19,7 +18,8 @@ from gaitid.pipeline.settings import Settings
 
 _WALK_FOLDS = 4
 _ENOUGH_PEERS = 3  # in a view; with fewer, the decision there rests mostly on its cautious prior
-_ODD = 2.5  # times the usual squared distance from the peers, in body or in filming
+_ODD = 2.5  # times the usual squared distance from the peers
+_ODD_FILMING = 19.0  # squared errors
 
 
 @dataclass
@@ -72,7 +72,7 @@ def _cohort_weak_spots(judge: Judge) -> Iterator[tuple[str, str]]:
     for cohort in judge.cohorts:
         view, peers = f"about {VIEWS[cohort.view]} degrees", cohort.other_people
         odd = cohort.oddness > _ODD * np.median(cohort.oddness)
-        odd |= cohort.mismatch > _ODD * TUNING.usual_mismatch
+        odd |= cohort.mismatch > _ODD_FILMING
         for person in np.unique(cohort.owners):
             if peers < _ENOUGH_PEERS:
                 others = "nobody else is" if not peers else f"only {peers + 1} people are"

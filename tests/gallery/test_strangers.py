@@ -9,7 +9,7 @@ import pytest
 from helpers import ONE_JOB, frames_of, json_lines, save_stack, save_walk
 from scipy.stats import fisk
 
-from gaitid import GaitError, Gallery, Settings, clean_walk, extract_blocks
+from gaitid import GaitError, Gallery, Settings, clean_walk, extract_blocks, read_walks
 from gaitid.classifiers.fused.built_in_similarity import DESCRIBED
 from gaitid.features.angles import CADENCE_COLUMN
 from gaitid.features.blocks import take
@@ -260,19 +260,31 @@ def test_a_strangers_views_pooled_keep_the_spread_of_one():
     assert decision.across_views(np.ones((4, 1))) > 1
 
 
-def test_short_passes_of_one_view_add_up_for_their_walker_and_not_for_strangers():
-    judge, level = fitted([(90,)] * 3), decision.threshold(3, 0.01)
-    for person in range(6):
-        passes = (frames_of(person, 5)[start : start + 8] for start in range(0, 28, 7))
-        blocks = [measure(one) for one in passes]
-        walks = judge.assess(stacked(blocks))
-        best_alone = max(judge.verdict(walks.take([n]))[1][0] for n in range(4))
+def test_short_passes_of_one_view_add_up_for_their_walker_and_not_for_strangers(real):
+    settings = Settings(subjects="75-80", views="090", conditions="nm", jobs=1)
+    frames = [walk.frames for walk in read_walks(real("casia-b-pkl"), settings)[0]]
+    by_person = [frames[first : first + 6] for first in range(0, 36, 6)]
+    enrolled = stacked([measure(walk) for walks in by_person[:3] for walk in walks[:2]])
+    judge = Judge.fit(ONE_JOB.preset, enrolled, np.arange(6) // 2, None)
+    level = decision.threshold(3, 0.01)
+    for person, own in enumerate(by_person):
+        walks = judge.assess(stacked([measure(walk[10:34]) for walk in own[2:]]))
+        alone = np.median([judge.verdict(walks.take([n]))[1][0] for n in range(4)])
         people, scores = judge.verdict(walks)
         if person < 3:
             assert people[0] == person
-            assert scores[0] > max(best_alone, level)
+            assert scores[0] > max(alone + 0.5, level)
         else:
             assert scores[0] < level
+
+
+@pytest.mark.parametrize("mark", MARKS)
+def test_a_strangers_mean_walk_gains_no_name_by_the_scene(mark):
+    judge, level = fitted([(90, mark)]), decision.threshold(1, 0.01)
+    people = (stacked([measured(one, n, 90, mark) for n in (0, 2)]) for one in (0, *STRANGERS[:12]))
+    own, *strangers = (judge.verdict(judge.assess(walks))[1][0] >= level for walks in people)
+    assert own
+    assert sum(strangers) <= 1
 
 
 def test_the_mean_of_a_crowd_counts_for_little_more_than_its_walks():
