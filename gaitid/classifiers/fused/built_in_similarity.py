@@ -19,6 +19,8 @@ from gaitid.features.blocks import BLOCKS, Blocks, take
 DESCRIBED = {BLOCK: "described", STRIDE_BLOCK: "described stride"}
 _STRIDE_SHARE = 0.4  # of the built-in model's score
 _GALLERY_WEIGHT = 15.0  # against the built-in model's 1, where all are enrolled in the probe's view
+# The gallery knows only its own cameras and masks. At this gap in filming, half of that is lost.
+_OTHER_FILMING = 5.0  # squared errors
 _SAME_VIEW_SHARE = 0.2  # of the built-in model's same-view score, in the gallery's own vote
 # That vote counts by how far it passes the runner-up's, with a margin of this times the share of
 # people who are not enrolled in the probe's view. Otherwise those would gain, or lose, by it.
@@ -110,7 +112,8 @@ class BuiltInSimilarity:
         if self.stride:
             by_stride = self.stride.scores(_embedded(self.stride.model, blocks))
             scores += _STRIDE_SHARE * (by_stride - scores)
-        weights = _GALLERY_WEIGHT * self.canonical.company(probes)
+        alike = 1 / (1 + np.square(self.canonical.filming_gaps(probes) / _OTHER_FILMING))
+        weights = (1 + (_GALLERY_WEIGHT - 1) * alike[:, None]) * self.canonical.company(probes)
         if len(rows := np.flatnonzero(weights.any(1))):
             others = take({name: blocks[name] for name in self.own.other_blocks}, rows)
             votes = self.own.votes(plain[rows], model.without_clothing(mirrored[rows]), others)

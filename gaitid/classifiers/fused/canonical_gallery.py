@@ -172,6 +172,15 @@ class CanonicalGallery:
         """The degrees between the bearings of (probes, templates), from 0 to 90."""
         return np.abs((self.model.bearings(probes)[:, None] - self._bearings + 90) % 180 - 90)
 
+    @cached_property
+    def _filming(self) -> Floats:
+        return self.model.filming(self.templates.vectors)
+
+    def filming_gaps(self, probes: Embeddings) -> Floats:
+        """How unlike the nearest template each probe was filmed, in squared errors."""
+        filming = self.model.filming(probes.vectors)
+        return np.square(filming[..., None] - self._filming[:, None]).sum(0).min(1)
+
     def company(self, probes: Embeddings) -> Floats:
         """As (probes, people): the share of the others who are enrolled from the probe's bearing.
 

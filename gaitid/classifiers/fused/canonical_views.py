@@ -136,6 +136,10 @@ class CanonicalViews:
         doubled = self.view_chances(walks) @ np.exp(2j * np.radians(VIEWS))
         return np.angle(doubled, deg=True).astype(np.float32) / 2
 
+    def filming(self, centred: Floats) -> Floats:
+        """How walks, taken about their views' means, seem filmed and cut out: (traits, walks)."""
+        return np.tensordot(as_float32(centred), self.filming_weights, 2).T
+
     def describe(self, features: Floats) -> Floats:
         """Each walk and its mirror image, as (walks, 2, parts, components).
 
