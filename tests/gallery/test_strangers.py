@@ -231,6 +231,20 @@ def test_other_masks_are_told_from_another_body():
     assert cohort.mismatch[0] > 2 * TUNING.usual_mismatch > cohort.mismatch[1:].max()
 
 
+def test_the_gallerys_own_vote_has_less_say_for_a_probe_with_other_masks():
+    similarity = fitted([(90,)] * 12).scorer.built_in
+    probes = stacked([measured(0, 5, 90, masks) for masks in ("whole", "smooth")])
+    model, templates = built_in_model(), similarity.canonical.templates
+    walks = model.embed(probes["strips"])
+    differences = walks.vectors[:, None] - templates.vectors
+    literal = (
+        np.square(np.einsum("wtpc,pcf->wtf", differences, model.filming_weights)).sum(2).min(1)
+    )
+    assert similarity.canonical.filming_gaps(walks) == pytest.approx(literal, rel=0.01, abs=0.01)
+    alike, other = similarity.scores(probes)[1][:, 0]
+    assert alike > 3 * other
+
+
 def test_standing_out_names_those_whom_other_masks_put_out_of_reach():
     judge, probes = (
         fitted([(90,)] * 12),

@@ -58,14 +58,14 @@ def _view_shares(model: CanonicalViews, walks: Embeddings) -> Floats:
 
 
 def _vote(
-    rule: Callable[[Floats], Floats], weights: Floats, probes: Floats, templates: Floats
+    rule: Callable[[Floats], Floats], weights: Floats, first: Floats, second: Floats
 ) -> Floats:
-    """From (parts, walks, dimensions) twice to (probes, templates), a few parts at a time."""
-    votes = np.zeros((probes.shape[1], templates.shape[1]), np.float32)
+    """From (parts, walks, dimensions) twice to (first, second), a few parts at a time."""
+    votes = np.zeros((first.shape[1], second.shape[1]), np.float32)
     step = 1 + _COSINES_AT_ONCE // max(votes.size, 1)
-    for first in range(0, len(weights), step):
-        parts = slice(first, first + step)
-        votes += np.tensordot(weights[parts], rule(probes[parts] @ templates[parts].mT), 1)
+    for start in range(0, len(weights), step):
+        parts = slice(start, start + step)
+        votes += np.tensordot(weights[parts], rule(first[parts] @ second[parts].mT), 1)
     return votes
 
 
@@ -115,15 +115,16 @@ class CanonicalGallery:
         # A probe between two views is taken about a mean that lies between theirs.
         beside = _view_shares(self.model, probes) - np.eye(len(VIEWS), dtype="f")[probes.views]
         centred = probes.vectors - np.tensordot(beside, self.model.view_means, 1)
-        for a in np.unique(probes.views):
+        for a in np.unique(probes.views).tolist():
             rows = probes.views == a
-            vectors = centred[rows]
+            # By template, since whole rows are quicker to add to than scattered columns.
+            vectors, by_template = centred[rows], np.zeros((votes.shape[1], rows.sum()), np.float32)
             for b in np.flatnonzero(self.view_shares.any(1)).tolist():
-                units, columns = self.model.units(vectors, a, b), self.view_shares[b] > 0
+                units, seen = self.model.units(vectors, a, b), self.view_shares[b] > 0
                 weights = self.model.pair_scales[a, b] * self.model.weights
-                votes[np.ix_(rows, columns)] += self.view_shares[b, columns] * _vote(
-                    part_votes, weights, units, self._template_units(b, a)
-                )
+                vote = _vote(part_votes, weights, self._template_units(b, a), units)
+                by_template[seen] += self.view_shares[b, seen, None] * vote
+            votes[rows] = by_template.T
         return votes
 
     def scores(self, probes: Embeddings) -> Floats:
@@ -178,8 +179,8 @@ class CanonicalGallery:
 
     def filming_gaps(self, probes: Embeddings) -> Floats:
         """How unlike the nearest template each probe was filmed, in squared errors."""
-        filming = self.model.filming(probes.vectors)
-        return np.square(filming[..., None] - self._filming[:, None]).sum(0).min(1)
+        own, theirs = self.model.filming(probes.vectors), self._filming
+        return np.square(own).sum(0) + (np.square(theirs).sum(0) - 2 * own.T @ theirs).min(1)
 
     def company(self, probes: Embeddings) -> Floats:
         """As (probes, people): the share of the others who are enrolled from the probe's bearing.

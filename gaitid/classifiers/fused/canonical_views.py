@@ -24,7 +24,10 @@ _LEAST_SQUARED_LENGTH = 0.01  # a typical part has 1
 
 def part_votes(cosines: Floats, squared_share: float = 0.5) -> Floats:
     """A part that agrees counts for more than one that does not, which may only be hidden."""
-    return cosines * (1 - squared_share + squared_share * cosines)
+    votes = squared_share * cosines
+    votes += 1 - squared_share
+    votes *= cosines
+    return votes
 
 
 def agreement(cosines: Floats) -> Floats:
@@ -82,6 +85,7 @@ class CanonicalViews:
     clothing: list[Clothing] = field(default_factory=list)  # for each view, from real people
     block: str = BLOCK
     stride: CanonicalViews | None = None  # a second model, for the block of that name
+    _unpacked: dict[tuple[int, int], Floats] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
         return f"<CanonicalViews: {self.name}>"
@@ -175,7 +179,9 @@ class CanonicalViews:
 
     def project(self, vectors: Floats, view: int, other_view: int) -> Floats:
         """Walks of `view` where they meet `other_view`, as (parts, walks, dimensions)."""
-        return vectors.swapaxes(0, 1) @ self.projections[view, other_view]
+        if (view, other_view) not in self._unpacked:
+            self._unpacked[view, other_view] = self.projections[view, other_view]
+        return vectors.swapaxes(0, 1) @ self._unpacked[view, other_view]
 
     def side_by_side(self, vectors: Floats, view: int) -> Floats:
         """Walks where their own view matches them, as (walks, parts * dimensions)."""
