@@ -93,6 +93,10 @@ ALL_ROUND_RATE = 0.005  # half of the rate that is asked, since it is a second w
 STRETCH = 32  # frames
 # The search counts with soft steps of these widths, in units of the score.
 _NAMED_WIDTH, _STRANGER_WIDTH = 0.2, 0.15
+# Costs, as shares of all names: of one kind at its limit, of rates that fall short unevenly, and of
+# moving the constants.
+_LIMIT_COST, _UNEVEN_COST, _MOVING_COST = 0.004, 0.3, 0.003
+_LEVELLING = 20  # past this many times its cost at the limit, one kind no longer rules the search
 
 
 class Record(NamedTuple):
@@ -204,10 +208,11 @@ def search(kinds: dict[str, Record]) -> tuple[Tuning, Tails]:
         for rate, (limit, cost) in LIMITS.items():
             named = expit((scores - threshold(1, rate)) / _STRANGER_WIDTH)
             rates = np.bincount(kind, share * named)
-            total += 0.08 * cost * np.log1p((rates / limit) ** 4 / 20).sum()
+            excess = _LEVELLING * np.log1p((rates / limit) ** 4 / _LEVELLING)
+            total += _LIMIT_COST * cost * excess.sum()
             shortfalls.append(np.log(rates.mean() / rate))
-        total += 0.3 * np.square(np.diff(shortfalls)).sum()  # a score means the same at any rate
-        return total + 0.003 * logs @ logs  # what matters little stays as it is
+        total += _UNEVEN_COST * np.square(np.diff(shortfalls)).sum()
+        return total + _MOVING_COST * logs @ logs  # what matters little stays as it is
 
     start, options = np.zeros(len(TUNING) + len(TAILS)), {"eps": 1e-3, "maxiter": 25}
     bounds = [(-0.7, 0.7)] * len(start)

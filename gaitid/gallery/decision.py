@@ -34,7 +34,7 @@ class Pooling(NamedTuple):
 
 # benchmarks/tune_thresholds.py fits these, on CASIA-B people 001-074.
 TAILS, POOLING, ALL_ROUND_UNIT = Tails(), Pooling(), 0.326
-ALL_ROUND_POWER = 6.88
+ALL_ROUND_POWER = 6.88  # of its own log-logistic law
 # Of a mean walk over its walks. The mean of a crowd is an ordinary walker, whom none of them is.
 _MOST_GAIN = 1.6
 
