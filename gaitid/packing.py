@@ -48,32 +48,38 @@ def unpack(content: bytes) -> tuple[dict[str, Any], Any]:
         return arrays, json.loads(archive.read("facts.json"))
 
 
+def _described(item: Any, path: str, shared: Mapping[str, Any], arrays: dict[str, Any]) -> Any:
+    """The JSON for an item. Its arrays go into `arrays`.
+
+    As a closure that calls itself, this would hold them until the garbage collector's next round.
+    """
+
+    def of_member(key: object, member: Any) -> Any:
+        return _described(member, f"{path}.{key}".lstrip("."), shared, arrays)
+
+    for name, candidate in shared.items():
+        if item is candidate:
+            return {"$array": name}
+    if isinstance(item, np.ndarray):
+        arrays[path] = item
+        return {"$array": path}
+    if is_dataclass(item):
+        members = {f.name: of_member(f.name, getattr(item, f.name)) for f in fields(item) if f.init}
+        return {"$type": type(item).__name__, **members}
+    if isinstance(item, dict):
+        return {key: of_member(key, member) for key, member in item.items()}
+    if isinstance(item, list):
+        return [of_member(n, member) for n, member in enumerate(item)]
+    return item
+
+
 def flatten(value: Any, shared: Mapping[str, Any] | None = None) -> tuple[dict[str, Any], Any]:
     """Split nested dataclasses, lists and dicts into arrays and the JSON that refers to them.
 
     Objects in `shared` are only named: give them to `restore` among the arrays.
     """
     arrays: dict[str, Any] = {}
-
-    def describe(item: Any, path: str) -> Any:
-        for name, candidate in (shared or {}).items():
-            if item is candidate:
-                return {"$array": name}
-        if isinstance(item, np.ndarray):
-            arrays[path] = item
-            return {"$array": path}
-        if is_dataclass(item):
-            members = {f.name: getattr(item, f.name) for f in fields(item) if f.init}
-            return {"$type": type(item).__name__, **describe(members, path)}
-        if isinstance(item, dict):
-            return {
-                key: describe(member, f"{path}.{key}".lstrip(".")) for key, member in item.items()
-            }
-        if isinstance(item, list):
-            return [describe(member, f"{path}.{n}".lstrip(".")) for n, member in enumerate(item)]
-        return item
-
-    return arrays, describe(value, "")
+    return arrays, _described(value, "", shared or {}, arrays)
 
 
 def restore(structure: Any, arrays: Mapping[str, Any], types: Iterable[type]) -> Any:
