@@ -29,15 +29,7 @@ from gaitid.features.edges import Edges
 from gaitid.features.strips import strip_features
 from gaitid.gallery.all_round import all_round_likeness, all_round_rows, turns
 from gaitid.gallery.decision import ALL_ROUND_POWER, TAILS, Pooling, Tails, score_of, threshold
-from gaitid.gallery.evidence import (
-    TUNING,
-    Comparison,
-    Tuning,
-    closeness,
-    resemblance,
-    standing_out,
-    view_weights,
-)
+from gaitid.gallery.evidence import TUNING, Comparison, Tuning, evidence_of, view_weights
 from gaitid.gallery.judge import Assessment, Judge
 from gaitid.gallery.mean_walks import Templates, embed_probes
 from gaitid.models.scorers import with_descriptions
@@ -122,10 +114,10 @@ class Record(NamedTuple):
     def scores(self, tuning: Tuning, tails: Tails) -> Floats:
         """Less what the threshold adds for the gallery's size."""
         starts = self.templates.cumsum() - self.templates
-        kinds = (kind(self.pairs, tuning) for kind in (closeness, standing_out))
+        *kinds, resemblance = evidence_of(self.pairs, tuning)
         best = (np.maximum.reduceat(values, starts).astype(float) for values in kinds)
         weights = view_weights(self.pairs).astype(float)
-        sums = np.add.reduceat([weights * resemblance(self.pairs, tuning), weights], starts, axis=1)
+        sums = np.add.reduceat([weights * resemblance, weights], starts, axis=1)
         return score_of(*best, sums[0] / sums[1], tails) - np.log10(self.people)
 
 
@@ -214,7 +206,7 @@ def search(kinds: dict[str, Record]) -> tuple[Tuning, Tails]:
         total += _UNEVEN_COST * np.square(np.diff(shortfalls)).sum()
         return total + _MOVING_COST * logs @ logs  # what matters little stays as it is
 
-    start, options = np.zeros(len(TUNING) + len(TAILS)), {"eps": 1e-3, "maxiter": 25}
+    start, options = np.zeros(len(TUNING) + len(TAILS)), {"eps": 1e-3, "maxiter": 100}
     bounds = [(-0.7, 0.7)] * len(start)
     return constants(minimize(loss, start, method="L-BFGS-B", bounds=bounds, options=options).x)
 

@@ -17,7 +17,7 @@ from gaitid.classifiers.fused.discriminants import principal_axes
 from gaitid.classifiers.fused.pace import cadence_agreement
 from gaitid.classifiers.fused.part_scorer import TrainedOpinion
 from gaitid.features.information import class_means
-from gaitid.gallery.evidence import Comparison, Tuning, closeness
+from gaitid.gallery.evidence import Comparison, Tuning, evidence_of
 from gaitid.gallery.mean_walks import (
     Probes,
     Templates,
@@ -37,12 +37,7 @@ _TRAINED_SCALE, _TRAINED_VOTE = 0.68, 0.86
 _TRAINED_SAY = 0.8  # in that vote, at most
 # So wide that a coat stays close, and nearer to a distance, since there are no peers.
 _ANY_CLOTHES = Tuning(
-    front_reach=0.17,
-    side_reach=0.2,
-    length_power=0.75,
-    half_trust=np.inf,
-    great_oddness_power=0,
-    gap_gain=0,
+    front_reach=0.17, side_reach=0.2, length_power=0.75, half_trust=np.inf, gap_gain=0
 )
 
 
@@ -187,6 +182,7 @@ def pair_similarities(strips: Floats) -> Floats:
     result = np.full((len(strips), len(strips)), np.nan)
     for view, rows in by_view(probes.views):
         walks = probes.take(rows)
-        pairs = closeness(Cohort(view, Templates.of_each(walks)).compare(walks), _ANY_CLOTHES)
-        result[np.ix_(rows, rows)] = np.maximum(pairs, pairs.T)
+        pairs = Cohort(view, Templates.of_each(walks)).compare(walks)
+        closeness = evidence_of(pairs, _ANY_CLOTHES).closeness
+        result[np.ix_(rows, rows)] = np.maximum(closeness, closeness.T)
     return result

@@ -16,11 +16,11 @@ from gaitid.arrays import Floats
 class Tails(NamedTuple):
     """The odds against a stranger's reaching x units are x ** power: a log-logistic law."""
 
-    closeness_unit: float = 0.0946
-    standing_unit: float = 3.57
-    power: float = 7.26
-    resemblance_unit: float = 0.138
-    resemblance_power: float = 5.14
+    closeness_unit: float = 0.115
+    standing_unit: float = 5.46
+    power: float = 8.96
+    resemblance_unit: float = 0.105
+    resemblance_power: float = 4.14
 
 
 class Pooling(NamedTuple):

@@ -11,7 +11,8 @@
 All mislead where a stranger shares something with the template that its peers lack:
 
 - A body part that is far from any ordinary one, as under a shadow or a helmet, is trusted little.
-- They shrink as the whole template lies further from its peers, standing out the sooner.
+  So they shrink where those are the parts that agree, and grow where a bag spoils only the others.
+- The last two shrink as the whole template lies further from its peers.
 - How someone moves depends less on the scene. So they grow where the cadence agrees, and the last
   two where the stride stands out as well.
 - The first two grow where the probe was filmed unlike the template, which explains no likeness.
@@ -36,43 +37,37 @@ _STRIDE_DEVIATIONS = 3.0  # of a stride over its peers, at which its support is 
 class Tuning(NamedTuple):
     """The constants of the evidence. benchmarks/tune_thresholds.py fits them, on people 001-074."""
 
-    half_trust: float = 0.212  # the distortion at which a body part counts half
-    # Standing out and resemblance shrink with the trust in the parts that agree, to this power.
-    trust_power: float = 0.329
-    cadence_weight: float = 0.436  # the logarithm of what an equal cadence gains over another
+    half_trust: float = 0.219  # the distortion at which a body part counts half
+    cadence_weight: float = 0.271  # the logarithm of what an equal cadence gains over another
     # The distance at which a body part counts as half close, for a template of the usual noise.
-    front_reach: float = 0.0772
-    side_reach: float = 0.0944
-    noise_power: float = 0.283  # the reach grows with the noise, to this power
-    single_walk: float = 1.59  # and by this factor where there is one walk, whose noise is unknown
-    length_power: float = 0.677  # 1 would give the squared distance, and 0 the angle alone
-    # Beyond this oddness, closeness shrinks by that power.
-    great_oddness: float = 1.22
-    great_oddness_power: float = 0.191
+    front_reach: float = 0.0794
+    side_reach: float = 0.0958
+    noise_power: float = 0.275  # the reach grows with the noise, to this power
+    single_walk: float = 1.61  # and by this factor where there is one walk, whose noise is unknown
+    length_power: float = 0.681  # 1 would give the squared distance, and 0 the angle alone
     # A few peers say little of how strangers spread. These deviations count as one more of them.
-    prior_deviation: float = 0.102
-    prior_stride_deviation: float = 0.0477
+    prior_deviation: float = 0.126
+    prior_stride_deviation: float = 0.0532
     # The powers of the stride's support.
-    stride_in_standing: float = 0.22
-    stride_in_resemblance: float = 0.478
+    stride_in_standing: float = 0.196
+    stride_in_resemblance: float = 0.803
     # The margin is a share of the runner-up's score, to which this is added: less with more peers.
-    prior_runner_up: float = 0.683
-    margin_weight: float = 8.83
+    prior_runner_up: float = 0.938
+    margin_weight: float = 12.9
     # Up to these a template is like its peers. Beyond, standing out shrinks by these powers.
-    usual_oddness: float = 0.395
-    oddness_power: float = 1.03
-    usual_mismatch: float = 5.11
-    mismatch_power: float = 0.375
+    usual_oddness: float = 0.651
+    oddness_power: float = 1.05
+    usual_mismatch: float = 6.65
+    mismatch_power: float = 0.516
     # The most that evidence gains, as a share, by a gap in filming; and the gap that gains half.
-    gap_gain: float = 1.28
-    half_gap: float = 58.7
+    gap_gain: float = 1.57
+    half_gap: float = 65.8
     # What a camera adds to everyone's vote is this times the peers' mean vote and their best.
-    shared_by_peers: float = 1.29
+    shared_by_peers: float = 1.74
     # Few peers, or unlike ones, miss some of it: that times the oddness beyond `plain_oddness`.
-    shared_by_oddness: float = 0.415
-    plain_oddness: float = 0.516
-    least_turn: float = 2.38  # degrees from the template's view, at which resemblance counts half
-    far_view_power: float = 0.199  # it shrinks again in far views, whose votes are scaled up
+    shared_by_oddness: float = 0.404
+    plain_oddness: float = 0.42
+    least_turn: float = 2.35  # degrees from the template's view, at which resemblance counts half
 
 
 TUNING = Tuning()
@@ -105,22 +100,17 @@ class Comparison(NamedTuple):
     filming_gap: Floats  # and how unlike the probe
 
 
-def _gain(pairs: Comparison, tuning: Tuning) -> Floats:
-    return 1 + tuning.gap_gain * pairs.filming_gap / (pairs.filming_gap + tuning.half_gap)
+class Evidence(NamedTuple):
+    """Each from 0 up, as (walks, templates)."""
+
+    closeness: Floats
+    standing_out: Floats
+    resemblance: Floats  # a person's is the mean over their templates, by `view_weights`
 
 
 def _excess(values: Floats, usual: float, power: float) -> Floats:
     """1 up to what is usual, and growing beyond it."""
     return (values / usual).clip(1) ** power
-
-
-def _trust(pairs: Comparison, tuning: Tuning) -> Floats:
-    """For each part, from 0 to 1. Everyone who casts the same shadow is alike at the feet."""
-    return 1 / (1 + pairs.distortion / tuning.half_trust)
-
-
-def _by_cadence(pairs: Comparison, tuning: Tuning) -> Floats:
-    return np.exp(tuning.cadence_weight * pairs.cadence)
 
 
 def _deviations(lead: Floats, scatter: Floats, peers: Floats, prior: float) -> Floats:
@@ -130,49 +120,55 @@ def _deviations(lead: Floats, scatter: Floats, peers: Floats, prior: float) -> F
     return (peers > 0) * lead.clip(0) / np.sqrt(variance)
 
 
-def _credit(pairs: Comparison, tuning: Tuning, stride_power: float) -> Floats:
-    """The factor on a likeness of the whole outline, by how little of it the scene may explain."""
-    agreeing, weights = agreement(pairs.cosines) + 1e-4, built_in_model().weights
-    trust = (agreeing * _trust(pairs, tuning)) @ weights / (agreeing @ weights)
-    stride = pairs.stride_lead, pairs.stride_scatter, pairs.peers, tuning.prior_stride_deviation
-    support = 1 + _deviations(*stride) / _STRIDE_DEVIATIONS
-    unlike = _excess(pairs.mismatch, tuning.usual_mismatch, tuning.mismatch_power)
-    return trust**tuning.trust_power * support**stride_power * _by_cadence(pairs, tuning) / unlike
-
-
-def closeness(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
-    """From 0 up. A part that is far, as under a coat, abstains."""
+def _closeness(pairs: Comparison, trust: Floats, tuning: Tuning) -> Floats:
+    """A part that is far, as under a coat, abstains."""
     by_view = tuning.front_reach * (tuning.side_reach / tuning.front_reach) ** pairs.sideways
     by_noise = (pairs.noise / USUAL_NOISE).clip(*_NOISE_RANGE) ** tuning.noise_power
     reach = by_view * np.where(pairs.noise > 0, by_noise, tuning.single_walk)
     # The further out a template lies, the more distance the same angle spans.
     distances = (1 - pairs.cosines) * (pairs.part_oddness**tuning.length_power / reach[..., None])
-    close = _trust(pairs, tuning) / (1 + np.square(np.square(distances)))  # a soft step at 1
-    unlike = _excess(pairs.oddness, tuning.great_oddness, tuning.great_oddness_power)
-    gains = _gain(pairs, tuning) * _by_cadence(pairs, tuning)
-    return close @ built_in_model().weights * gains / unlike
+    close = trust / (1 + np.square(np.square(distances)))  # a soft step at 1
+    return close @ built_in_model().weights
 
 
-def standing_out(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
-    """From 0 up, in deviations of the peers' scores. It is 0 for someone who has no peers."""
+def _standing_out(pairs: Comparison, tuning: Tuning) -> Floats:
+    """In deviations of the peers' scores. It is 0 for someone who has no peers."""
     deviations = _deviations(pairs.lead, pairs.peer_scatter, pairs.peers, tuning.prior_deviation)
     prior = tuning.prior_runner_up / pairs.peers.clip(1) ** _PEERS_POWER
     margin = (pairs.peers > 0) * pairs.margin.clip(0) / (pairs.runner_up.clip(0) + prior)
-    standing = np.hypot(deviations, tuning.margin_weight * margin) * _gain(pairs, tuning)
     unlike = _excess(pairs.oddness, tuning.usual_oddness, tuning.oddness_power)
-    return standing * _credit(pairs, tuning, tuning.stride_in_standing) / unlike
+    return np.hypot(deviations, tuning.margin_weight * margin) / unlike
 
 
-def resemblance(pairs: Comparison, tuning: Tuning = TUNING) -> Floats:
-    """From 0 up. A person's is the mean over their templates, by `view_weights`."""
+def _resemblance(pairs: Comparison, tuning: Tuning) -> Floats:
     shared = tuning.shared_by_peers * pairs.peers_vote.clip(0) * pairs.rival_vote
     unexplained = (pairs.lone_oddness - tuning.plain_oddness) / (1 + pairs.peers)
     unexplained = np.maximum(unexplained, pairs.oddness - tuning.plain_oddness).clip(0)
     lead = (pairs.vote - shared - tuning.shared_by_oddness * unexplained).clip(0)
     # In the template's own view the other kinds are better, and this would be one more try.
-    lead *= 1 - 1 / (1 + np.square(pairs.turn / tuning.least_turn))
-    far = _excess(pairs.view_scale, 1, tuning.far_view_power)
-    return lead * _credit(pairs, tuning, tuning.stride_in_resemblance) / far
+    return lead * (1 - 1 / (1 + np.square(pairs.turn / tuning.least_turn)))
+
+
+def _credit(pairs: Comparison, trust: Floats, tuning: Tuning) -> Floats:
+    """The factor on any likeness, by how little of it the scene may explain."""
+    agreeing, weights = agreement(pairs.cosines) + 1e-4, built_in_model().weights
+    in_agreeing = (agreeing * trust) @ weights / (agreeing @ weights)
+    return in_agreeing / (trust @ weights) * np.exp(tuning.cadence_weight * pairs.cadence)
+
+
+def evidence_of(pairs: Comparison, tuning: Tuning = TUNING) -> Evidence:
+    # Everyone who casts the same shadow is alike at the feet.
+    trust = 1 / (1 + pairs.distortion / tuning.half_trust)
+    credit = _credit(pairs, trust, tuning)
+    by_gap = 1 + tuning.gap_gain * pairs.filming_gap / (pairs.filming_gap + tuning.half_gap)
+    among_peers = credit / _excess(pairs.mismatch, tuning.usual_mismatch, tuning.mismatch_power)
+    stride = pairs.stride_lead, pairs.stride_scatter, pairs.peers, tuning.prior_stride_deviation
+    support = 1 + _deviations(*stride) / _STRIDE_DEVIATIONS
+    return Evidence(
+        _closeness(pairs, trust, tuning) * credit * by_gap,
+        _standing_out(pairs, tuning) * among_peers * by_gap * support**tuning.stride_in_standing,
+        _resemblance(pairs, tuning) * among_peers * support**tuning.stride_in_resemblance,
+    )
 
 
 def view_weights(pairs: Comparison) -> Floats:

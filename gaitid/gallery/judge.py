@@ -23,7 +23,7 @@ from gaitid.gallery.decision import (
     with_all_round,
     within_view,
 )
-from gaitid.gallery.evidence import closeness, resemblance, standing_out, view_weights
+from gaitid.gallery.evidence import evidence_of, view_weights
 from gaitid.gallery.mean_walks import Probes, Templates, embed_probes
 from gaitid.models.model import Model
 from gaitid.models.scorers import FITTED_TYPES, enroll_by_parts, with_descriptions
@@ -105,10 +105,10 @@ class Judge:
             pairs = cohort.compare(probes, known, trained)
             excess = (pairs.distortion / usual_distortion).clip(1)
             pairs = pairs._replace(distortion=pairs.distortion * excess)
-            by_template = np.stack([closeness(pairs).T, standing_out(pairs).T], axis=1)
-            np.maximum.at(best, cohort.owners, by_template)
+            closeness, standing_out, resemblance = (kind.T for kind in evidence_of(pairs))
+            np.maximum.at(best, cohort.owners, np.stack([closeness, standing_out], axis=1))
             weights = view_weights(pairs).T
-            np.add.at(sums, cohort.owners, np.stack([weights * resemblance(pairs).T, weights], 1))
+            np.add.at(sums, cohort.owners, np.stack([weights * resemblance, weights], axis=1))
         return require_finite(np.concatenate([best, sums[:, :1] / sums[:, 1:]], axis=1).T)
 
     def assess(self, blocks: Blocks) -> Assessment:

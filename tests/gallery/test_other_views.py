@@ -9,7 +9,7 @@ from gaitid import extract
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
 from gaitid.classifiers.fused.part_scorer import TrainedOpinion
 from gaitid.gallery import decision
-from gaitid.gallery.evidence import resemblance
+from gaitid.gallery.evidence import evidence_of
 from gaitid.gallery.judge import Judge
 from gaitid.gallery.mean_walks import embed_probes
 from gaitid.models.built_in import built_in_model
@@ -62,8 +62,8 @@ def test_the_votes_are_the_built_in_models_and_the_rivals_are_other_people():
 def test_resemblance_is_no_second_try_in_the_enrolled_view():
     (cohort,) = fitted([(90,)] * 4).cohorts
     pairs = cohort.compare(embed_probes(stacked([measured(0, 5, 54)])))
-    assert resemblance(pairs)[0, 0] > 0
-    assert not resemblance(pairs._replace(turn=0 * pairs.turn)).any()
+    assert evidence_of(pairs).resemblance[0, 0] > 0
+    assert not evidence_of(pairs._replace(turn=0 * pairs.turn)).resemblance.any()
 
 
 def test_a_trained_model_has_no_say_in_the_resemblance_of_someone_alone():

@@ -14,7 +14,7 @@ from gaitid.features.angles import CADENCE_COLUMN
 from gaitid.features.blocks import take
 from gaitid.gallery import decision
 from gaitid.gallery.cohorts import form_cohorts
-from gaitid.gallery.evidence import TUNING, standing_out
+from gaitid.gallery.evidence import TUNING, evidence_of
 from gaitid.gallery.judge import Judge
 from gaitid.gallery.mean_walks import Templates, embed_probes
 from gaitid.models.built_in import built_in_model
@@ -91,6 +91,18 @@ def test_what_everyone_in_a_scene_has_names_no_stranger(mark, alike, others):
     assert 0 in names(judge, [measured(0, sequence, 90, mark) for sequence in (2, 3)])
 
 
+def test_a_distorted_part_costs_where_it_agrees_and_gains_where_it_does_not():
+    (cohort,) = fitted([(90,)] * 4).cohorts
+    pairs = cohort.compare(embed_probes(stacked([measured(0, 5, 90)])))
+    agrees = np.arange(pairs.cosines.shape[-1]) % 2
+    pairs = pairs._replace(cosines=pairs.cosines * agrees)
+    shadow, plain, bag = (
+        evidence_of(pairs._replace(distortion=distortion)).standing_out[0, 0]
+        for distortion in (agrees, 0 * agrees, 1 - agrees)
+    )
+    assert shadow < 0.7 * plain < plain < bag
+
+
 def test_another_cadence_weakens_the_evidence_and_an_unknown_one_less():
     judge, walk = fitted([(90,)] * 4), measured(0, 5, 90)
     walks = stacked([walk] * 3)
@@ -131,9 +143,10 @@ def test_standing_out_is_the_literal_score_among_the_other_people():
     probes = embed_probes(stacked([measured(person, 1, 0) for person in (0, 2, 7)]))
     pairs = cohort.compare(probes)
     scores = pairs.cosines.clip(0) ** 3 @ built_in_model().weights
-    plain = dict.fromkeys(("gap_gain", "trust_power", "cadence_weight", "stride_in_standing"), 0)
-    never_odd = TUNING._replace(usual_oddness=np.inf, usual_mismatch=np.inf, **plain)
-    for (row, column), value in np.ndenumerate(standing_out(pairs, never_odd)):
+    plain = dict.fromkeys(("gap_gain", "cadence_weight", "stride_in_standing"), 0)
+    never = dict.fromkeys(("usual_oddness", "usual_mismatch", "half_trust"), np.inf)
+    never_odd = TUNING._replace(**plain, **never)
+    for (row, column), value in np.ndenumerate(evidence_of(pairs, never_odd).standing_out):
         peers = scores[row, cohort.owners != cohort.owners[column]]
         variance = (peers.var() + TUNING.prior_deviation**2 / len(peers)) * (1 + 1 / len(peers))
         literal = max(scores[row, column] - peers.mean(), 0) / variance**0.5
@@ -267,5 +280,6 @@ def test_the_margin_is_over_the_best_other_person_of_the_view():
     probes = embed_probes(stacked([measured(0, 1, 0)]))
     pairs = frontal.compare(probes, np.array([[0.5, 0.2, -0.1, 0.9]]))
     assert pairs.margin[0] == pytest.approx(np.array([0.3, -0.3, -0.6])[frontal.owners])
-    gained = standing_out(pairs) > standing_out(frontal.compare(probes)) + 1e-4
+    without = evidence_of(frontal.compare(probes)).standing_out
+    gained = evidence_of(pairs).standing_out > without + 1e-4
     assert np.array_equal(gained[0], frontal.owners == 0)
