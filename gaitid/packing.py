@@ -7,10 +7,12 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+_NPY_MAGIC = np.lib.format.MAGIC_LEN  # bytes; the length of the header follows, in two more
 # What reading a damaged `.npz` can raise. A flipped flag looks like a password: RuntimeError.
 DAMAGED = (
     zipfile.BadZipFile, zlib.error, struct.error, EOFError, KeyError, ValueError, OverflowError,
@@ -37,11 +39,24 @@ def pack(
     return buffer.getvalue()
 
 
+@lru_cache
+def _layout(header: bytes) -> tuple[tuple[int, ...], bool, Any]:
+    return np.lib.format.read_array_header_1_0(io.BytesIO(header))
+
+
+def _array(content: bytes) -> Any:
+    """What np.load gives. But it parses each header anew, which is half the cost of the cache."""
+    end = _NPY_MAGIC + 2 + int.from_bytes(content[_NPY_MAGIC : _NPY_MAGIC + 2], "little")
+    shape, is_fortran, dtype = _layout(content[_NPY_MAGIC:end])
+    values = np.frombuffer(content, dtype, offset=end).copy()
+    return values.reshape(shape, order="F" if is_fortran else "C")
+
+
 def unpack(content: bytes) -> tuple[dict[str, Any], Any]:
     """Undo `pack`. Damage raises one of `DAMAGED`."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         arrays = {
-            name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+            name.removesuffix(".npy"): _array(archive.read(name))
             for name in archive.namelist()
             if name.endswith(".npy")
         }

@@ -24,7 +24,7 @@ from gaitid.threads import run_in_threads
 ALL_VIEWS = -1  # the `gallery_view` of a pooled gallery
 MOST_IMPOSTOR_SCORES = 10_000_000  # for each classifier; past it, they are sampled
 _STRANGER_WALKS = 1000  # over all galleries: ten of them lie above a threshold at 1%
-_CHUNK_PROBES, _CHUNK_SCORES = 192, 2**23
+_CHUNK_PROBES, _CHUNK_SCORES = 384, 2**23
 _HISTOGRAM_LEVELS = np.union1d(np.linspace(0, 1, 2001), 1 - np.geomspace(1e-6, 1e-2, 200))
 Columns = dict[str, Any]
 Enroller = Callable[[Blocks, Names, Sequence[str]], Scorer]  # features, subjects and classifiers

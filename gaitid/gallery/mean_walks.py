@@ -61,7 +61,7 @@ def embed_probes(blocks: Blocks) -> Probes:
 def filming_of(vectors: Floats, views: Ints | int) -> Floats:
     """How each walk seems to be filmed and cut out, as (traits, walks)."""
     model = built_in_model()
-    return model.filming(vectors - model.view_means[views])
+    return model.filming(as_float32(vectors) - model.view_means[views])
 
 
 def filming_mismatch(own: Floats, of_peers: Floats, peers: Floats | int) -> Floats:

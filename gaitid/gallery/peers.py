@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gaitid.arrays import Floats, Ints
+from gaitid.arrays import Floats, Ints, as_float32
 from gaitid.classifiers.fused.canonical_gallery import ALIKE_VIEWS
 from gaitid.classifiers.fused.canonical_views import CanonicalViews, agreement
 from gaitid.classifiers.fused.owners import best_per_person, sum_per_person
@@ -67,7 +67,9 @@ class AboutPeers:
     _projected: dict[int, tuple[Floats, Floats]] = field(default_factory=dict, init=False)
 
     def _project(self, vectors: Floats, view: int, other_view: int) -> Floats:
-        return self.model.project(vectors - self.model.view_means[view], view, other_view)
+        centred = as_float32(vectors)
+        centred -= self.model.view_means[view]
+        return self.model.project(centred, view, other_view)
 
     def meeting(self, probe_view: int) -> tuple[Floats, Floats]:
         """Each template less its centre, and that centre, as (parts, templates, dimensions)."""

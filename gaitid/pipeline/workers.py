@@ -16,15 +16,20 @@ def no_progress(task: str, done: int, total: int) -> None:
     """The default `Progress`, which shows nothing."""
 
 
+def _reuse_memory() -> None:
+    """Once it has freed a block this large, glibc stops giving memory back after every walk."""
+    import numpy as np
+
+    np.empty(30 << 20, np.uint8)
+
+
 def _run_chunk[Item, Result](
     function: Callable[[Item], Result], chunk: Sequence[Item]
 ) -> list[Result]:
     import cv2
-    import numpy as np
 
     cv2.setNumThreads(1)  # the workers fill the cores already
-    # Once it has freed a block this large, glibc stops giving memory back after every walk.
-    np.empty(30 << 20, np.uint8)
+    _reuse_memory()
     return [function(item) for item in chunk]
 
 
@@ -49,6 +54,7 @@ def run_all[Item, Result](
 ) -> Iterator[Result]:
     """Give the results in order, as they come. Workers take `chunk` items at a time."""
     if not settings.scheduler and (settings.jobs == 1 or len(items) < 2 * chunk):
+        _reuse_memory()
         yield from map(function, items)
         return
     from joblib import Parallel, delayed

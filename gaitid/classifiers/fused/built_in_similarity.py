@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Ints, as_float32
+from gaitid.arrays import Bools, Floats, Ints
 from gaitid.choices import Method
 from gaitid.classifiers.fused.body_parts import beside_outline, cut_parts, part_weights
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery
@@ -33,7 +33,7 @@ def described(model: CanonicalViews, blocks: Blocks) -> Floats:
 
 
 def _embedded(model: CanonicalViews, blocks: Blocks) -> Embeddings:
-    return model.about_views(as_float32(described(model, blocks)[:, 0]))
+    return model.about_views(described(model, blocks)[:, 0])
 
 
 @dataclass

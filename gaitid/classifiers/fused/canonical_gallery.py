@@ -105,8 +105,8 @@ class CanonicalGallery:
 
     def _template_units(self, view: int, probe_view: int) -> Floats:
         if (view, probe_view) not in self._units:
-            vectors = self._about_view(self.templates.take(self.view_shares[view] > 0), view)
-            self._units[view, probe_view] = self.model.units(vectors, view, probe_view)
+            templates = self.templates.take(self.view_shares[view] > 0)
+            self._units[view, probe_view] = unit_length(self._as_of(view, templates, probe_view))
         return self._units[view, probe_view]
 
     def votes(self, probes: Embeddings) -> Floats:
@@ -133,22 +133,20 @@ class CanonicalGallery:
         weights /= sum_per_person(weights, self.owners)[:, self.owners]
         return sum_per_person(self.votes(probes) * weights[probes.views], self.owners)
 
-    def _about_view(self, walks: Embeddings, view: int) -> Floats:
-        """Walks of about that view, taken to be of just that one."""
-        vectors, means = as_float32(walks.vectors), self.model.view_means
-        for other in set(walks.views.tolist()) - {view}:
-            vectors[walks.views == other] += means[other] - means[view]
-        return vectors
-
-    def _in_view(self, walks: Embeddings, view: int) -> Floats:
-        return self.model.project(self._about_view(walks, view), view, view)
+    def _as_of(self, view: int, walks: Embeddings, other_view: int) -> Floats:
+        """Walks of about that view, taken to be of just that one, where they meet `other_view`."""
+        model = self.model
+        shifts = model.project(model.view_means - model.view_means[view], view, other_view)
+        projected = model.project(as_float32(walks.vectors), view, other_view)
+        projected += shifts.take(walks.views, axis=1)
+        return projected
 
     @cached_property
     def _cameras(self) -> list[tuple[int, Ints, Floats, Floats]]:
         """Each view that is enrolled: its templates' rows, their centre, and them about it."""
         cameras = []
         for view, rows in by_view(self.templates.views):
-            templates = self._in_view(self.templates.take(rows), view)
+            templates = self._as_of(view, self.templates.take(rows), view)
             centre = templates.sum(1, keepdims=True) / (len(rows) + 1)  # the model's counts as one
             cameras.append((view, rows, centre, unit_length(templates - centre)))
         return cameras
@@ -161,7 +159,7 @@ class CanonicalGallery:
         votes = np.zeros((len(probes.views), len(self.owners)), np.float32)
         for view, columns, centre, templates in self._cameras:
             rows = ALIKE_VIEWS[view, probes.views]
-            units = unit_length(self._in_view(probes.take(rows), view) - centre)
+            units = unit_length(self._as_of(view, probes.take(rows), view) - centre)
             votes[np.ix_(rows, columns)] = _vote(agreement, self.model.weights, units, templates)
         return best_per_person(votes, self.owners)
 

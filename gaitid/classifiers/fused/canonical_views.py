@@ -170,8 +170,10 @@ class CanonicalViews:
 
     def about_views(self, vectors: Floats) -> Embeddings:
         """Estimate each walk's view, and take off that view's mean."""
-        views = self.estimate_views(vectors)
-        return Embeddings(vectors - self.view_means[views], views)
+        centred = as_float32(vectors)
+        views = self.estimate_views(centred)
+        centred -= self.view_means[views]
+        return Embeddings(centred, views)
 
     def embed(self, features: Floats) -> Embeddings:
         """All three steps, for the walks themselves."""
