@@ -1,11 +1,11 @@
 """Numpy work on shared arrays, side by side. BLAS alone leaves cores idle between products."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_MAX_THREADS = 8  # each holds its own working arrays
+MAX_THREADS = 8  # each holds its own working arrays
 _cores: ContextVar[int | None] = ContextVar("cores", default=None)
 
 
@@ -25,17 +25,23 @@ def using_cores(jobs: int | None) -> Iterator[None]:
         _cores.reset(before)
 
 
+def results_from_threads[Item, Result](
+    function: Callable[[Item], Result], items: Collection[Item]
+) -> Generator[Result]:
+    """Map over the items, with BLAS held to one core in each thread. Results come in order."""
+    if len(items) > 1:
+        from joblib import cpu_count
+        from threadpoolctl import threadpool_limits
+
+        if (threads := min(_cores.get() or cpu_count(), MAX_THREADS)) > 1:
+            with threadpool_limits(1), ThreadPoolExecutor(threads, "", _cores.set, (1,)) as pool:
+                yield from pool.map(function, items)
+            return
+    yield from map(function, items)
+
+
 def run_in_threads[Item, Result](
     function: Callable[[Item], Result], items: Collection[Item]
 ) -> list[Result]:
-    """Map over the items, with BLAS held to one core in each thread."""
-    if len(items) < 2:
-        return list(map(function, items))
-    from joblib import cpu_count
-    from threadpoolctl import threadpool_limits
-
-    threads = min(_cores.get() or cpu_count(), _MAX_THREADS)
-    if threads == 1:
-        return list(map(function, items))
-    with threadpool_limits(1), ThreadPoolExecutor(threads, "", _cores.set, (1,)) as pool:
-        return list(pool.map(function, items))
+    """`results_from_threads`, all at once."""
+    return list(results_from_threads(function, items))

@@ -42,5 +42,5 @@ def test_arrays_are_read_as_numpy_reads_them(array):
 def test_pickled_objects_are_refused():
     file = io.BytesIO()
     np.savez(file, values=np.array([{}]))
-    with pytest.raises(ValueError, match="(?i)object"):
+    with pytest.raises(ValueError, match="OBJECT"):
         unpack(file.getvalue())

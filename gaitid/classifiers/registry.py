@@ -35,16 +35,23 @@ class Classifier(NamedTuple):
     nearest: bool = False  # it only takes the best match, so a scorer's similarity can stand for it
     learns_metric: bool = False  # so it must see painted copies, or it would undo their lesson
     probabilities: Callable[[Floats], Floats] | None = None  # from its scores, (walks, people)
+    thread_safe: bool = True  # not if its fit changes the warning filters, which threads share
 
 
 CLASSIFIERS = {
     "knn": Classifier("knn:KNN", by_distance=True, nearest=True),
     "lmnn": Classifier("knn:LMNN", (2000, 4000), by_distance=True, learns_metric=True),
     "svm": Classifier("svm:SVM", (1500, 6000), whitened=True, fixed_setting=(0.3, 30.0)),
-    "svm-ovo": Classifier("svm:PairwiseSVM", (500, 6000), fixed_setting=(2, 10.0)),
+    "svm-ovo": Classifier(
+        "svm:PairwiseSVM", (500, 6000), fixed_setting=(2, 10.0), thread_safe=False
+    ),
     "rvm": Classifier("rvm:RVM", (1000, 4000), whitened=True, probabilities=from_log_odds),
     "rvm-em": Classifier(
-        "rvm:ReferenceRVM", (150, 800), whitened=True, probabilities=_summing_to_one
+        "rvm:ReferenceRVM",
+        (150, 800),
+        whitened=True,
+        probabilities=_summing_to_one,
+        thread_safe=False,
     ),
 }
 

@@ -1,7 +1,9 @@
 """Carry out a plan on a feature table: every probe meets every gallery, in every split."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,12 +21,13 @@ from gaitid.evaluation.ranking import best_candidates, ranks_of, retrieval
 from gaitid.features.blocks import Blocks
 from gaitid.pipeline.table import FeatureTable
 from gaitid.pipeline.workers import Progress
-from gaitid.threads import run_in_threads
+from gaitid.threads import MAX_THREADS, results_from_threads, run_in_threads
 
 ALL_VIEWS = -1  # the `gallery_view` of a pooled gallery
 MOST_IMPOSTOR_SCORES = 10_000_000  # for each classifier; past it, they are sampled
 _STRANGER_WALKS = 1000  # over all galleries: ten of them lie above a threshold at 1%
 _CHUNK_PROBES, _CHUNK_SCORES = 384, 2**23
+_SMALL_GALLERY = 1000  # walks; several larger ones at once would fill the memory
 _HISTOGRAM_LEVELS = np.union1d(np.linspace(0, 1, 2001), 1 - np.geomspace(1e-6, 1e-2, 200))
 Columns = dict[str, Any]
 Enroller = Callable[[Blocks, Names, Sequence[str]], Scorer]  # features, subjects and classifiers
@@ -209,7 +212,7 @@ class Matching:
         for name, values in labels.items():
             self.columns[name].append(values)
 
-    def _match(self, one: Round, share: float) -> None:
+    def _match(self, one: Round, share: float) -> Columns:
         subjects = self.codes["subject"][one.gallery]
         scorer = self.enroll(self.table.rows(one.gallery), subjects, self.classifiers)
         size = int(np.clip(_CHUNK_SCORES // len(one.gallery), 16, _CHUNK_PROBES))
@@ -218,11 +221,11 @@ class Matching:
         order = np.argsort(self.codes["view"][probes], kind="stable")
         pieces, places = chunks(probes[order], size), np.argsort(order)
         scored = run_in_threads(lambda rows: self._score(scorer, one, rows, share), pieces)
-        self._add_labels(one, probes)
+        columns = {}
         for name in scored[0] if scored else ():
             values = np.concatenate([results[name] for results in scored])
-            per_probe = not name.endswith(".impostors")
-            self.columns[name].append(values[places] if per_probe else values)
+            columns[name] = values if name.endswith(".impostors") else values[places]
+        return columns
 
     def _match_strangers(self, one: Round, turn: int) -> None:
         """Enroll the gallery without some people, until enough of their probes are scored."""
@@ -260,13 +263,28 @@ class Matching:
                 blank = -1 if name.endswith(".top") else 0
                 self.columns[name].append(np.full(shape, blank, self.columns[name][0].dtype))
 
-    def run(self, progress: Progress) -> Columns:
-        """Match every round, and give the arrays that `Evaluation.scores` describes."""
+    def _matched_rounds(self, share: float, thread_safe: bool) -> Generator[Columns]:
+        """Enrolling keeps only one core busy, so many small galleries each get a thread."""
+        match = partial(self._match, share=share)
+        small = all(len(one.gallery) <= _SMALL_GALLERY for one in self.rounds)
+        if thread_safe and small and len(self.rounds) >= MAX_THREADS:
+            yield from results_from_threads(match, self.rounds)
+        else:
+            yield from map(match, self.rounds)
+
+    def run(self, progress: Progress, thread_safe: bool = False) -> Columns:
+        """Match every round, and give the arrays that `Evaluation.scores` describes.
+
+        `thread_safe` says that several galleries may be enrolled at once.
+        """
         share = self._impostor_share()
-        for done, one in enumerate(self.rounds):
-            progress("Matching", done, len(self.rounds))
-            self._match(one, share)
-            self._match_strangers(one, done)
+        with closing(self._matched_rounds(share, thread_safe)) as matched:
+            for done, one in enumerate(self.rounds):
+                progress("Matching", done, len(self.rounds))
+                self._add_labels(one, self._usable(one.probes))
+                for name, values in next(matched).items():
+                    self.columns[name].append(values)
+                self._match_strangers(one, done)
         progress("Matching", len(self.rounds), len(self.rounds))
         self._add_unusable()
         scores = {name: np.concatenate(pieces) for name, pieces in self.columns.items()}

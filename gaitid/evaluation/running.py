@@ -11,7 +11,7 @@ import numpy as np
 
 from gaitid.arrays import Names
 from gaitid.classifiers.embedding_scorer import EmbeddingScorer
-from gaitid.classifiers.registry import require_capacity
+from gaitid.classifiers.registry import CLASSIFIERS, require_capacity
 from gaitid.classifiers.scorer import Scorer
 from gaitid.datasets.walk import Dataset, natural_order
 from gaitid.errors import GaitError, notices
@@ -234,8 +234,10 @@ def evaluate_table(
         with using_cores(settings.jobs):
             blocks = with_descriptions(table.blocks) if built_in else table.blocks
             to_match = replace(table, blocks=with_components(blocks, model))
+    classifiers = settings.classifiers
+    thread_safe = settings.preset.by_parts and all(CLASSIFIERS[n].thread_safe for n in classifiers)
     return replace(
-        _matched(to_match, plan, settings, enroll, settings.classifiers, progress),
+        _matched(to_match, plan, settings, enroll, classifiers, progress, thread_safe),
         table=table,
         trained_on=model.subjects if model else [],
         built_in_model=built_in_model().name if built_in else None,
@@ -249,9 +251,10 @@ def _matched(
     enroll: Enroller,
     classifiers: list[str],
     progress: Progress,
+    thread_safe: bool = False,
 ) -> Evaluation:
     matching = Matching(table, plan, enroll, classifiers, settings.seed)
     with using_cores(settings.jobs):
-        scores = matching.run(progress)
+        scores = matching.run(progress, thread_safe)
     absent = sorted(plan.tested - matching.enrolled, key=natural_order)
     return Evaluation(settings, table, plan, classifiers, scores, absent, trained_on=[])

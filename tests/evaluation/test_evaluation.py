@@ -101,6 +101,14 @@ def test_the_equal_error_rate_is_scikit_learns(table):
     ] == pytest.approx(expected, abs=2)
 
 
+def test_galleries_matched_side_by_side_give_the_same_scores(table, monkeypatch):
+    monkeypatch.setattr("gaitid.evaluation.matching.MAX_THREADS", 2)
+    alone, together = (evaluate(table, Settings(jobs=jobs)).scores for jobs in (1, 2))
+    for name in ("subject", "gallery_view", "knn.rank", "svm.rank", "rvm.rank"):
+        np.testing.assert_array_equal(alone[name], together[name])
+    np.testing.assert_allclose(alone["knn.own_score"], together["knn.own_score"], atol=1e-4)
+
+
 def test_shuffled_labels_give_chance(table):
     names = np.random.default_rng(0).permutation(table.labels("subject"))
     shuffled = replace(
