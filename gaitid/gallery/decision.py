@@ -19,8 +19,8 @@ class Tails(NamedTuple):
     closeness_unit: float = 0.115
     standing_unit: float = 5.46
     power: float = 8.96
-    resemblance_unit: float = 0.105
-    resemblance_power: float = 4.14
+    resemblance_unit: float = 0.138
+    resemblance_power: float = 5.14
 
 
 class Pooling(NamedTuple):

@@ -50,7 +50,7 @@ class Tuning(NamedTuple):
     prior_stride_deviation: float = 0.0532
     # The powers of the stride's support.
     stride_in_standing: float = 0.196
-    stride_in_resemblance: float = 0.803
+    stride_in_resemblance: float = 0.478
     # The margin is a share of the runner-up's score, to which this is added: less with more peers.
     prior_runner_up: float = 0.938
     margin_weight: float = 12.9
@@ -63,11 +63,11 @@ class Tuning(NamedTuple):
     gap_gain: float = 1.57
     half_gap: float = 65.8
     # What a camera adds to everyone's vote is this times the peers' mean vote and their best.
-    shared_by_peers: float = 1.74
+    shared_by_peers: float = 1.29
     # Few peers, or unlike ones, miss some of it: that times the oddness beyond `plain_oddness`.
-    shared_by_oddness: float = 0.404
-    plain_oddness: float = 0.42
-    least_turn: float = 2.35  # degrees from the template's view, at which resemblance counts half
+    shared_by_oddness: float = 0.415
+    plain_oddness: float = 0.516
+    least_turn: float = 2.38  # degrees from the template's view, at which resemblance counts half
 
 
 TUNING = Tuning()
