@@ -94,7 +94,7 @@ def test_short_passes_of_one_view_add_up_for_their_walker_and_not_for_strangers(
         people, scores = judge.verdict(walks)
         if person < 3:
             assert people[0] == person
-            assert scores[0] > max(alone + 0.5, level)
+            assert scores[0] > max(alone + np.log10(2), level)  # twice as rare in a stranger
         else:
             assert scores[0] < level
 
