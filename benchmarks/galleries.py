@@ -154,6 +154,7 @@ class Drawer:
         )
         for name in SPOILERS:
             kinds[f"1 {name}"] = lambda m=name: draw([[f"{pick(SPOILED_VIEWS)[0]} {m}"]])
+            kinds[f"1 {name}, one walk"] = partial(draw, [[f"090 {name}"]], walks=1)
             kinds[f"1 {name}, 2 clean"] = lambda m=name: draw([[f"090 {m}"]] + [side] * 2)
             for view in SPOILED_VIEWS:
                 kinds[f"1 {name}, 11 clean, at {view}"] = lambda m=name, v=view: draw(
@@ -185,7 +186,8 @@ class Drawer:
         )
         for camera in other_sets:
             for n in (1, 5):
-                kinds[f"{n} of {camera}"] = lambda c=camera, n=n: draw([[c]] * n)
+                kinds[f"{n} of {camera}"] = partial(draw, [[camera]] * n)
+                kinds[f"{n} of {camera}, one walk each"] = partial(draw, [[camera]] * n, walks=1)
             kinds[f"1 of {camera}, 11 of CASIA-B"] = lambda c=camera: draw([[c]] + [side] * 11)
         for odd, usual in (("KTH d4", "KTH d1"), ("KTH d3", "KTH d4"), ("A 00", "C side")):
             if {odd, usual} <= cameras:
@@ -216,6 +218,7 @@ class Drawer:
         kinds: dict[str, Callable[[], Trial]] = {}
         for scene in scenes:
             kinds[f"1 in {scene}"] = partial(beside, scene, 1)
+            kinds[f"1 in {scene}, one walk"] = partial(self.draw, [[f"090 {scene}"]], walks=1)
             kinds[f"2 to 12 in {scene}"] = lambda s=scene: beside(s, some(12))
             kinds[f"1 in {scene}, 2 to 11 clean"] = lambda s=scene: beside(s, 1, some(11))
             kinds[f"1 to 6 in {scene}, probed from {OBLIQUE}"] = lambda s=scene: moved(

@@ -1,9 +1,10 @@
 """How often strangers get a name, and the enrolled their own, in many kinds of gallery.
 
     python benchmarks/open_set.py CASIA_B [--subjects 75-124] [--model FILE] [--only WORDS]
-        [--casia-a FOLDER] [--casia-c FOLDER] [--kth FOLDER]
+        [--casia-a FOLDER] [--casia-c FOLDER] [--kth FOLDER] [--random N] [--seed N]
 
-benchmarks/galleries.py draws the galleries. KTH's folder holds scene/person/clip.
+galleries.py lists kinds of gallery, and random_shapes.py draws more.
+KTH's folder holds scene/person/clip.
 """
 
 import argparse
@@ -13,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from drawn_scenes import REPORT_SCENES
 from galleries import CONDITIONS, Drawer, Trial, default_model, fit_judge
+from random_shapes import random_kinds
 from walk_pool import Pool, load_pool
 
 from gaitid.gallery.decision import threshold
@@ -51,14 +53,17 @@ def main() -> None:
     parser.add_argument("--subjects", default="75-124")
     parser.add_argument("--only", default="", help="the kinds whose name holds these words")
     parser.add_argument("--walks", type=int, default=1000, help="of strangers, for each kind")
+    parser.add_argument("--random", type=int, default=120, help="kinds, beside the listed ones")
+    parser.add_argument("--seed", type=int, default=0)
     for option in ("--model", "--casia-a", "--casia-c", "--kth"):
         parser.add_argument(option, type=Path)
     given = parser.parse_args()
     others = given.casia_a, given.casia_c, given.kth
     pool = load_pool(given.data, given.subjects, REPORT_SCENES, *others)
-    drawer, model, results = Drawer(pool), default_model(given.model), {}
+    drawer, model, results = Drawer(pool, given.seed), default_model(given.model), {}
+    kinds = drawer.kinds() | random_kinds(Drawer(pool, given.seed), given.random)
     print("| Gallery | Strangers named | Enrolled named rightly |\n|---|---|---|")
-    for name, kind in drawer.kinds().items():
+    for name, kind in kinds.items():
         if given.only in name:
             found = results[name] = margins(pool, drawer.trials(kind, given.walks), model)
             enrolled = " / ".join(f"{named(found[c]):.1f}" for c in CONDITIONS if c in found)
