@@ -12,7 +12,8 @@ import numpy as np
 from gaitid.arrays import Floats, Ints, rows_of
 from gaitid.classifiers.fused.canonical_gallery import by_view
 from gaitid.classifiers.fused.canonical_views import Embeddings
-from gaitid.gallery.mean_walks import Templates, filming_mismatch, filming_of
+from gaitid.gallery.filming import filming_mismatch, filming_of
+from gaitid.gallery.mean_walks import Templates
 from gaitid.models.built_in import built_in_model
 
 # Views that are not alike. A short clip of someone who turns may show only two.

@@ -18,15 +18,8 @@ from gaitid.classifiers.fused.pace import cadence_agreement
 from gaitid.classifiers.fused.part_scorer import TrainedOpinion
 from gaitid.features.information import class_means
 from gaitid.gallery.evidence import Comparison, Tuning, evidence_of
-from gaitid.gallery.mean_walks import (
-    Probes,
-    Templates,
-    embed_probes,
-    filming_mismatch,
-    filming_of,
-    over_parts,
-    squared_lengths,
-)
+from gaitid.gallery.filming import filming_mismatch, filming_of
+from gaitid.gallery.mean_walks import Probes, Templates, embed_probes, over_parts, squared_lengths
 from gaitid.gallery.peers import AboutPeers, Peers
 from gaitid.models.built_in import built_in_model, stride_model
 
@@ -36,9 +29,7 @@ _TRIAL_AXES = 8  # among which the widest is sought
 _TRAINED_SCALE, _TRAINED_VOTE = 0.68, 0.86
 _TRAINED_SAY = 0.8  # in that vote, at most
 # So wide that a coat stays close, and nearer to a distance, since there are no peers.
-_ANY_CLOTHES = Tuning(
-    front_reach=0.17, side_reach=0.2, length_power=0.75, half_trust=np.inf, gap_gain=0
-)
+_ANY_CLOTHES = Tuning(front_reach=0.17, side_reach=0.2, length_power=0.75, half_trust=np.inf)
 
 
 @dataclass(repr=False)
@@ -84,13 +75,10 @@ class Cohort:
         return over_parts(squared_lengths(about_centres + centres).T)
 
     @cached_property
-    def _filming(self) -> Floats:
-        return filming_of(self.templates.vectors, self.view)
-
-    @cached_property
     def mismatch(self) -> Floats:
         """How unlike its peers each template was filmed and cut out, in squared errors."""
-        return filming_mismatch(self._filming, self._peers.means(self._filming), self._peers.counts)
+        filming = filming_of(self.templates.vectors, self.view)
+        return filming_mismatch(filming, self._peers.means(filming), self._peers.counts)
 
     @cached_property
     def _canonical(self) -> CanonicalGallery:
@@ -102,8 +90,9 @@ class Cohort:
         probes: Probes,
         similarities: Floats | None = None,
         trained: TrainedOpinion | None = None,
+        filming_gaps: Floats | None = None,
     ) -> Comparison:
-        """`similarities` are the recogniser's, as (walks, people)."""
+        """`similarities`, which are the recogniser's, and `filming_gaps` are (walks, people)."""
         model, peers = built_in_model(), self._peers
         cosines, scores = self._outlines.match(probes.vectors, probes.views)
         walks = model.about_views(probes.vectors[:, 0])
@@ -116,11 +105,12 @@ class Cohort:
             vote += say * (_TRAINED_VOTE * similarity - vote)
         outline = peers.lead(scores)
         stride = peers.lead(self._strides.match(probes.strides, probes.views)[1])
-        filming = filming_of(probes.vectors[:, 0], probes.views)
-        margin = runner_up = np.zeros_like(scores)
+        margin = runner_up = no_gaps = np.zeros_like(scores)
         if similarities is not None:
             runner_up = peers.best(similarities[:, self.owners])
-            margin = similarities[:, self.owners] - runner_up
+            # The person's margin may come from another of their templates, which shares the
+            # probe's scene. So each takes no more than its own score.
+            margin = np.minimum(similarities[:, self.owners] - runner_up, scores)
         return Comparison(
             cosines=cosines,
             part_oddness=self._part_oddness,
@@ -143,7 +133,7 @@ class Cohort:
             oddness=self.oddness,
             lone_oddness=self._lone_oddness,
             mismatch=self.mismatch,
-            filming_gap=np.square(filming[..., None] - self._filming[:, None]).sum(0),
+            filming_gap=no_gaps if filming_gaps is None else filming_gaps[:, self.owners],
         )
 
 

@@ -16,9 +16,9 @@ from gaitid.arrays import Floats
 class Tails(NamedTuple):
     """The odds against a stranger's reaching x units are x ** power: a log-logistic law."""
 
-    closeness_unit: float = 0.115
-    standing_unit: float = 5.46
-    power: float = 8.96
+    closeness_unit: float = 0.111
+    standing_unit: float = 4.38
+    power: float = 7.95
     resemblance_unit: float = 0.138
     resemblance_power: float = 5.14
 
@@ -32,7 +32,7 @@ class Pooling(NamedTuple):
     correlation: float = 0.7  # of one stranger's evidence in two views
 
 
-# benchmarks/tune_thresholds.py fits these, on CASIA-B people 001-074.
+# tune_thresholds.py and tune_pooling.py, in benchmarks, fit these on CASIA-B people 001-074.
 TAILS, POOLING, ALL_ROUND_UNIT = Tails(), Pooling(), 0.326
 ALL_ROUND_POWER = 6.88  # of its own log-logistic law
 # Of a mean walk over its walks. The mean of a crowd is an ordinary walker, whom none of them is.

@@ -15,7 +15,7 @@ All mislead where a stranger shares something with the template that its peers l
 - The last two shrink as the whole template lies further from its peers.
 - How someone moves depends less on the scene. So they grow where the cadence agrees, and the last
   two where the stride stands out as well.
-- The first two grow where the probe was filmed unlike the template, which explains no likeness.
+- The first two grow where the probe was filmed unlike all the person's templates.
 """
 
 from typing import NamedTuple
@@ -37,31 +37,35 @@ _STRIDE_DEVIATIONS = 3.0  # of a stride over its peers, at which its support is 
 class Tuning(NamedTuple):
     """The constants of the evidence. benchmarks/tune_thresholds.py fits them, on people 001-074."""
 
-    half_trust: float = 0.219  # the distortion at which a body part counts half
-    cadence_weight: float = 0.271  # the logarithm of what an equal cadence gains over another
+    half_trust: float = 0.177  # the distortion at which a body part counts half
+    cadence_weight: float = 0.33  # the logarithm of what an equal cadence gains over another
     # The distance at which a body part counts as half close, for a template of the usual noise.
-    front_reach: float = 0.0794
-    side_reach: float = 0.0958
-    noise_power: float = 0.275  # the reach grows with the noise, to this power
-    single_walk: float = 1.61  # and by this factor where there is one walk, whose noise is unknown
-    length_power: float = 0.681  # 1 would give the squared distance, and 0 the angle alone
+    front_reach: float = 0.0897
+    side_reach: float = 0.0985
+    noise_power: float = 0.266  # the reach grows with the noise, to this power
+    single_walk: float = 1.32  # and by this factor where there is one walk, whose noise is unknown
+    # In an odd scene that takes in strangers. So past this oddness, it shrinks by this power.
+    single_oddness: float = 1.03
+    single_power: float = 0.718
+    quiet_power: float = 0.149  # with less than the usual noise, the last two kinds shrink by it
+    length_power: float = 0.618  # 1 would give the squared distance, and 0 the angle alone
     # A few peers say little of how strangers spread. These deviations count as one more of them.
-    prior_deviation: float = 0.126
-    prior_stride_deviation: float = 0.0532
+    prior_deviation: float = 0.075
+    prior_stride_deviation: float = 0.0628
     # The powers of the stride's support.
-    stride_in_standing: float = 0.196
+    stride_in_standing: float = 0.153
     stride_in_resemblance: float = 0.478
     # The margin is a share of the runner-up's score, to which this is added: less with more peers.
-    prior_runner_up: float = 0.938
-    margin_weight: float = 12.9
+    prior_runner_up: float = 1.52
+    margin_weight: float = 15.5
     # Up to these a template is like its peers. Beyond, standing out shrinks by these powers.
-    usual_oddness: float = 0.651
-    oddness_power: float = 1.05
-    usual_mismatch: float = 6.65
-    mismatch_power: float = 0.516
+    usual_oddness: float = 0.489
+    oddness_power: float = 0.893
+    usual_mismatch: float = 7.64
+    mismatch_power: float = 0.46
     # The most that evidence gains, as a share, by a gap in filming; and the gap that gains half.
-    gap_gain: float = 1.57
-    half_gap: float = 65.8
+    gap_gain: float = 1.76
+    half_gap: float = 106.0
     # What a camera adds to everyone's vote is this times the peers' mean vote and their best.
     shared_by_peers: float = 1.29
     # Few peers, or unlike ones, miss some of it: that times the oddness beyond `plain_oddness`.
@@ -97,7 +101,7 @@ class Comparison(NamedTuple):
     oddness: Floats  # `part_oddness` for the whole body
     lone_oddness: Floats  # what that would be with no peers: from the model's ordinary walker
     mismatch: Floats  # how unlike its peers the template was filmed and cut out
-    filming_gap: Floats  # and how unlike the probe
+    filming_gap: Floats  # how unlike the probe the likest of the person's templates was
 
 
 class Evidence(NamedTuple):
@@ -124,7 +128,8 @@ def _closeness(pairs: Comparison, trust: Floats, tuning: Tuning) -> Floats:
     """A part that is far, as under a coat, abstains."""
     by_view = tuning.front_reach * (tuning.side_reach / tuning.front_reach) ** pairs.sideways
     by_noise = (pairs.noise / USUAL_NOISE).clip(*_NOISE_RANGE) ** tuning.noise_power
-    reach = by_view * np.where(pairs.noise > 0, by_noise, tuning.single_walk)
+    unusual = _excess(pairs.lone_oddness, tuning.single_oddness, tuning.single_power)
+    reach = by_view * np.where(pairs.noise > 0, by_noise, tuning.single_walk / unusual)
     # The further out a template lies, the more distance the same angle spans.
     distances = (1 - pairs.cosines) * (pairs.part_oddness**tuning.length_power / reach[..., None])
     close = trust / (1 + np.square(np.square(distances)))  # a soft step at 1
@@ -156,12 +161,25 @@ def _credit(pairs: Comparison, trust: Floats, tuning: Tuning) -> Floats:
     return in_agreeing / (trust @ weights) * np.exp(tuning.cadence_weight * pairs.cadence)
 
 
+def _trust(pairs: Comparison, tuning: Tuning) -> Floats:
+    """In each body part. Everyone who casts the same shadow is alike at the feet."""
+    # And about the centre of peers who all cast one, everyone without is alike.
+    by_peers = (pairs.oddness / pairs.lone_oddness).clip(1)
+    return 1 / (1 + pairs.distortion * (by_peers[..., None] / tuning.half_trust))
+
+
+def _quietness(pairs: Comparison, tuning: Tuning) -> Floats:
+    """Where walks hardly vary, a look-alike comes as near each time, and so stands out."""
+    share = (pairs.noise / USUAL_NOISE).clip(_NOISE_RANGE[0], 1)
+    return np.where(pairs.noise > 0, share**tuning.quiet_power, 1)
+
+
 def evidence_of(pairs: Comparison, tuning: Tuning = TUNING) -> Evidence:
-    # Everyone who casts the same shadow is alike at the feet.
-    trust = 1 / (1 + pairs.distortion / tuning.half_trust)
+    trust = _trust(pairs, tuning)
     credit = _credit(pairs, trust, tuning)
     by_gap = 1 + tuning.gap_gain * pairs.filming_gap / (pairs.filming_gap + tuning.half_gap)
     among_peers = credit / _excess(pairs.mismatch, tuning.usual_mismatch, tuning.mismatch_power)
+    among_peers *= _quietness(pairs, tuning)
     stride = pairs.stride_lead, pairs.stride_scatter, pairs.peers, tuning.prior_stride_deviation
     support = 1 + _deviations(*stride) / _STRIDE_DEVIATIONS
     return Evidence(

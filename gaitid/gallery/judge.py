@@ -1,6 +1,6 @@
 """Two questions about a probe: whom is it most like, and could a stranger be as alike?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,6 +10,7 @@ import numpy as np
 from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.choices import Method
 from gaitid.classifiers.fused.canonical_gallery import by_view
+from gaitid.classifiers.fused.owners import best_per_person
 from gaitid.classifiers.fused.part_scorer import PartScorer, TrainedOpinion
 from gaitid.classifiers.scorer import require_finite
 from gaitid.features.blocks import Blocks
@@ -23,7 +24,8 @@ from gaitid.gallery.decision import (
     with_all_round,
     within_view,
 )
-from gaitid.gallery.evidence import evidence_of, view_weights
+from gaitid.gallery.evidence import Comparison, evidence_of, view_weights
+from gaitid.gallery.filming import filming_gaps, filming_of
 from gaitid.gallery.mean_walks import Probes, Templates, embed_probes
 from gaitid.models.model import Model
 from gaitid.models.scorers import FITTED_TYPES, enroll_by_parts, with_descriptions
@@ -86,9 +88,23 @@ class Judge:
     def all_round(self) -> dict[int, Ints]:
         return all_round_rows(self.templates)
 
+    @cached_property
+    def _filming(self) -> Floats:
+        return filming_of(self.templates.vectors, self.templates.views)
+
     @property
     def people(self) -> Names:
         return self.scorer.people
+
+    def comparisons(
+        self, probes: Probes, similarities: Floats, trained: TrainedOpinion | None = None
+    ) -> Iterator[tuple[Cohort, Comparison]]:
+        # The margin's scale is known only where the built-in model has a part in the scores.
+        known = similarities if self.scorer.built_in else None
+        gaps = filming_gaps(filming_of(probes.vectors[:, 0], probes.views), self._filming)
+        least_gaps = -best_per_person(-gaps, self.templates.owners)
+        for cohort in self.cohorts:
+            yield cohort, cohort.compare(probes, known, trained, least_gaps)
 
     def _evidence(
         self,
@@ -97,12 +113,9 @@ class Judge:
         trained: TrainedOpinion | None = None,
         usual_distortion: float = np.inf,
     ) -> Floats:
-        # The margin's scale is known only where the built-in model has a part in the scores.
-        known = similarities if self.scorer.built_in else None
         shape = len(self.people), 2, len(probes.views)
         best, sums = np.full(shape, -np.inf), np.zeros(shape)
-        for cohort in self.cohorts:
-            pairs = cohort.compare(probes, known, trained)
+        for cohort, pairs in self.comparisons(probes, similarities, trained):
             excess = (pairs.distortion / usual_distortion).clip(1)
             pairs = pairs._replace(distortion=pairs.distortion * excess)
             closeness, standing_out, resemblance = (kind.T for kind in evidence_of(pairs))

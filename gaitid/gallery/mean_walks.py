@@ -14,6 +14,7 @@ from gaitid.classifiers.fused.owners import updated_owners
 from gaitid.classifiers.fused.pace import PACE_BLOCK, cadence_octaves, usual_octaves
 from gaitid.features.blocks import Blocks
 from gaitid.features.information import class_means
+from gaitid.gallery.filming import by_scene
 from gaitid.models.built_in import built_in_model, stride_model
 
 USUAL_NOISE = 0.1  # of a template of CASIA-B
@@ -56,17 +57,6 @@ def embed_probes(blocks: Blocks) -> Probes:
     vectors, (strides, cadences) = as_float32(described(built_in_model(), blocks)), _motion(blocks)
     views = built_in_model().estimate_views(vectors[:, 0])
     return Probes(vectors, as_float32(strides), views, cadences)
-
-
-def filming_of(vectors: Floats, views: Ints | int) -> Floats:
-    """How each walk seems to be filmed and cut out, as (traits, walks)."""
-    model = built_in_model()
-    return model.filming(as_float32(vectors) - model.view_means[views])
-
-
-def filming_mismatch(own: Floats, of_peers: Floats, peers: Floats | int) -> Floats:
-    """How unlike the mean of its peers a `filming_of` is, in squared errors."""
-    return np.square(own - of_peers).sum(0) * peers / (peers + 1)  # that mean is uncertain too
 
 
 def squared_lengths(vectors: Floats) -> Floats:
@@ -152,8 +142,9 @@ class Templates:
         vectors = as_float32(described(built_in_model(), blocks)[:, 0])
         views = built_in_model().estimate_views(vectors)
         kinds, kind_of = np.unique(2 * people + from_video, return_inverse=True)
-        template_of = _by_direction(vectors, views, group_similar(blocks[BLOCK], kind_of))
-        template_of = _without_outliers(vectors, views, template_of)
+        template_of = group_similar(blocks[BLOCK], kind_of)
+        for part in (by_scene, _by_direction, _without_outliers):
+            template_of = part(vectors, views, template_of)
         owners, filmed = np.divmod(kinds[kind_of[np.unique(template_of, return_index=True)[1]]], 2)
         noise = over_parts(class_means(_squares(vectors, views, template_of), template_of))
         strides, cadences = _motion(blocks)

@@ -10,6 +10,7 @@ from scipy.stats import fisk
 
 from gaitid import GaitError, Gallery, Settings, clean_walk, extract_blocks
 from gaitid.classifiers.fused.built_in_similarity import DESCRIBED
+from gaitid.classifiers.fused.gallery_projection import group_similar
 from gaitid.features.angles import CADENCE_COLUMN
 from gaitid.features.blocks import take
 from gaitid.gallery import decision
@@ -46,18 +47,18 @@ def measured(person, sequence, view, masks="whole"):
         frames = frames[:, :130]
     elif masks == "smooth":
         frames = np.array([cv2.GaussianBlur(frame, (0, 0), 2.5) > 90 for frame in frames])
+    elif masks == "fat":
+        frames = np.array([cv2.GaussianBlur(frame, (0, 0), 3) > 85 for frame in frames])
     elif masks in MARKS:
         frames = np.array([marked(frame, *MARKS[masks]) for frame in frames])
     return measure(frames)
 
 
-def fitted(cameras):
-    """Person n is enrolled with two walks from `cameras[n]`."""
-    walks = [
-        measured(n, sequence, *camera) for n, camera in enumerate(cameras) for sequence in (0, 1)
-    ]
-    people = np.arange(len(walks)) // 2
-    return Judge.fit(ONE_JOB.preset, stacked(walks), people, None)
+def fitted(cameras, also=None, walks=2):
+    """Person n is enrolled from `cameras[n]`, and person 0 from the camera `also` too."""
+    seen = [(0, also)] * bool(also) + list(enumerate(cameras))
+    blocks = stacked([measured(n, k, *camera) for n, camera in seen for k in range(walks)])
+    return Judge.fit(ONE_JOB.preset, blocks, np.repeat([n for n, _ in seen], walks), None)
 
 
 def names(judge, walks, rate=0.01):
@@ -89,6 +90,41 @@ def test_what_everyone_in_a_scene_has_names_no_stranger(mark, alike, others):
     strangers = names(judge, [measured(person, 0, 90, mark) for person in STRANGERS])
     assert sum(name is not None for name in strangers) <= 1
     assert 0 in names(judge, [measured(0, sequence, 90, mark) for sequence in (2, 3)])
+
+
+@pytest.mark.parametrize("odd", [(0,), (90, "no legs"), (90, "shadow"), (0, "gown")], ids=str)
+@pytest.mark.parametrize("walks", [1, 2])
+def test_someone_who_is_enrolled_in_a_second_scene_draws_none_of_its_strangers(odd, walks):
+    judge = fitted([(90,)] * 12, also=odd, walks=walks)
+    strangers = names(judge, [measured(person, 0, *odd) for person in STRANGERS])
+    assert sum(name is not None for name in strangers) <= 1
+    assert names(judge, [measured(0, sequence, 90) for sequence in (2, 3)]) == [0, 0]
+
+
+@pytest.mark.parametrize("mark", ["none", *MARKS])
+@pytest.mark.parametrize("others", [0, 11])
+def test_one_walk_reaches_no_stranger_of_its_scene(mark, others):
+    judge = fitted([(90, mark)] + [(90, "smooth")] * others, walks=1)
+    strangers = names(judge, [measured(person, 0, 90, mark) for person in STRANGERS])
+    assert sum(name is not None for name in strangers) <= 1
+
+
+@pytest.mark.parametrize("mark", MARKS)
+def test_what_all_the_peers_have_names_no_stranger_who_lacks_it(mark):
+    judge = fitted([(90,)] + [(90, mark)] * 5, walks=1)
+    strangers = names(judge, [measured(person, 0, 90) for person in STRANGERS])
+    assert sum(name is not None for name in strangers) <= 1
+
+
+def test_walks_from_two_scenes_are_two_templates_and_either_closes_the_gap():
+    judge = fitted([(90,)] * 3, also=(90, "fat"), walks=1)
+    assert judge.templates.owners.tolist() == [0, 0, 1, 2]
+    both = stacked([measured(0, 0, 90, masks) for masks in ("fat", "whole")])
+    assert not group_similar(both["strips"], np.zeros(2, int)).any()  # their outlines are alike
+    probes = embed_probes(stacked([measured(40, 0, 90, "fat")]))
+    ((_, pairs),) = judge.comparisons(probes, np.zeros((1, 3)))
+    first, second, *others = pairs.filming_gap[0]
+    assert first == second < min(others) / 3
 
 
 def test_a_distorted_part_costs_where_it_agrees_and_gains_where_it_does_not():
@@ -143,7 +179,7 @@ def test_standing_out_is_the_literal_score_among_the_other_people():
     probes = embed_probes(stacked([measured(person, 1, 0) for person in (0, 2, 7)]))
     pairs = cohort.compare(probes)
     scores = pairs.cosines.clip(0) ** 3 @ built_in_model().weights
-    plain = dict.fromkeys(("gap_gain", "cadence_weight", "stride_in_standing"), 0)
+    plain = dict.fromkeys(("cadence_weight", "stride_in_standing"), 0)
     never = dict.fromkeys(("usual_oddness", "usual_mismatch", "half_trust"), np.inf)
     never_odd = TUNING._replace(**plain, **never)
     for (row, column), value in np.ndenumerate(evidence_of(pairs, never_odd).standing_out):
@@ -279,7 +315,10 @@ def test_the_margin_is_over_the_best_other_person_of_the_view():
     frontal, _ = form_cohorts(Templates.fit(stacked(walks), people))
     probes = embed_probes(stacked([measured(0, 1, 0)]))
     pairs = frontal.compare(probes, np.array([[0.5, 0.2, -0.1, 0.9]]))
-    assert pairs.margin[0] == pytest.approx(np.array([0.3, -0.3, -0.6])[frontal.owners])
+    assert frontal.owners.tolist() == [0, 0, 1, 2]
+    # The second template is another body's, and earned little of that margin.
+    score = pairs.cosines[0, 1].clip(0) ** 3 @ built_in_model().weights
+    assert pairs.margin[0] == pytest.approx([0.3, score, -0.3, -0.6], abs=1e-4)
     without = evidence_of(frontal.compare(probes)).standing_out
     gained = evidence_of(pairs).standing_out > without + 1e-4
     assert np.array_equal(gained[0], frontal.owners == 0)

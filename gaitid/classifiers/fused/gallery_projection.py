@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from gaitid.arrays import Bools, Floats, Ints, as_float32, rows_of
+from gaitid.classifiers.fused.owners import group_alike
 from gaitid.classifiers.fused.quantized import Quantized
 from gaitid.features.information import class_means
 from gaitid.threads import run_in_threads
@@ -24,18 +25,14 @@ _OTHER_VIEW = 0.12
 
 def group_similar(vectors: Floats, people: Ints) -> Ints:
     """Group each person's walks, so that those as unlike as two views fall apart."""
-    groups, count = np.empty(len(people), np.int64), 0
-    for rows in rows_of(people):
+
+    def alike(rows: Ints) -> Bools:
         own = as_float32(vectors[rows])
         products = own @ own.T
         lengths = np.add.outer(np.diag(products), np.diag(products))
-        close = lengths - 2 * products <= _OTHER_VIEW * lengths / 2
-        np.fill_diagonal(close, True)
-        while close.any():
-            members = close[close.sum(1).argmax()].copy()
-            groups[rows[members]], count = count, count + 1
-            close[members] = close[:, members] = False
-    return groups
+        return lengths - 2 * products <= _OTHER_VIEW * lengths / 2
+
+    return group_alike(people, alike)
 
 
 def _noise(walks: Floats, groups: Ints, means: Floats, energy: float) -> float:

@@ -1,8 +1,25 @@
 """Whose each template is. People are numbered from 0, and their templates stand in that order."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Ints
+from gaitid.arrays import Bools, Floats, Ints, rows_of
+
+
+def group_alike(labels: Ints, alike: Callable[[Ints], Bools]) -> Ints:
+    """Number each label's walks in groups, about whichever is like the most of the rest.
+
+    `alike` tells that for each two of some rows.
+    """
+    groups, count = np.empty(len(labels), np.int64), 0
+    for rows in rows_of(labels):
+        close = alike(rows) | np.eye(len(rows), dtype=bool)
+        while close.any():
+            members = close[close.sum(1).argmax()].copy()
+            groups[rows[members]], count = count, count + 1
+            close[members] = close[:, members] = False
+    return groups
 
 
 def _first_templates(owners: Ints) -> Ints:

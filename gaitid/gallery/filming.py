@@ -1,0 +1,39 @@
+"""How a walk seems to be filmed and cut out. Distances are in squared errors of that estimate."""
+
+import numpy as np
+
+from gaitid.arrays import Bools, Floats, Ints, as_float32
+from gaitid.classifiers.fused.owners import group_alike
+from gaitid.models.built_in import built_in_model
+
+_OTHER_SCENE = 35.0  # one pair of a person's walks in 200 is this far apart in one scene
+
+
+def filming_of(vectors: Floats, views: Ints | int) -> Floats:
+    """As (traits, walks), from walks in the built-in model."""
+    model, centred = built_in_model(), as_float32(vectors)
+    centred -= model.view_means[views]
+    return model.filming(centred)
+
+
+def filming_gaps(first: Floats, second: Floats) -> Floats:
+    """Between each two `filming_of`, as (first, second)."""
+    return np.square(first[..., None] - second[:, None]).sum(0)
+
+
+def filming_mismatch(own: Floats, of_peers: Floats, peers: Floats | int) -> Floats:
+    """How unlike the mean of its peers a `filming_of` is."""
+    return np.square(own - of_peers).sum(0) * peers / (peers + 1)  # that mean is uncertain too
+
+
+def by_scene(vectors: Floats, walk_views: Ints, template_of: Ints) -> Ints:
+    """Part a template whose walks come from two scenes.
+
+    Their mean would seem filmed unlike either, and so would excuse a stranger who is in one.
+    """
+
+    def alike(rows: Ints) -> Bools:
+        filming = filming_of(vectors[rows], int(np.bincount(walk_views[rows]).argmax()))
+        return filming_gaps(filming, filming) <= _OTHER_SCENE
+
+    return group_alike(template_of, alike)
