@@ -90,9 +90,8 @@ class Cohort:
         probes: Probes,
         similarities: Floats | None = None,
         trained: TrainedOpinion | None = None,
-        filming_gaps: Floats | None = None,
     ) -> Comparison:
-        """`similarities`, which are the recogniser's, and `filming_gaps` are (walks, people)."""
+        """`similarities` are the recogniser's, as (walks, people)."""
         model, peers = built_in_model(), self._peers
         cosines, scores = self._outlines.match(probes.vectors, probes.views)
         walks = model.about_views(probes.vectors[:, 0])
@@ -105,12 +104,10 @@ class Cohort:
             vote += say * (_TRAINED_VOTE * similarity - vote)
         outline = peers.lead(scores)
         stride = peers.lead(self._strides.match(probes.strides, probes.views)[1])
-        margin = runner_up = no_gaps = np.zeros_like(scores)
+        margin = runner_up = np.zeros_like(scores)
         if similarities is not None:
             runner_up = peers.best(similarities[:, self.owners])
-            # The person's margin may come from another of their templates, which shares the
-            # probe's scene. So each takes no more than its own score.
-            margin = np.minimum(similarities[:, self.owners] - runner_up, scores)
+            margin = similarities[:, self.owners] - runner_up
         return Comparison(
             cosines=cosines,
             part_oddness=self._part_oddness,
@@ -118,6 +115,7 @@ class Cohort:
             sideways=np.sin(np.radians(VIEWS[[self.view]], dtype=np.float32)) ** 2,
             noise=self.templates.noise,
             peers=peers.counts,
+            score=scores,
             lead=outline.lead,
             peer_scatter=outline.scatter,
             stride_lead=stride.lead,
@@ -133,7 +131,7 @@ class Cohort:
             oddness=self.oddness,
             lone_oddness=self._lone_oddness,
             mismatch=self.mismatch,
-            filming_gap=no_gaps if filming_gaps is None else filming_gaps[:, self.owners],
+            filming_gap=np.zeros_like(scores),  # `Judge` knows all of a person's templates
         )
 
 

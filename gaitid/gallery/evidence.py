@@ -86,7 +86,8 @@ class Comparison(NamedTuple):
     sideways: Floats  # the template's view: 0 from the front, and 1 from the side
     noise: Floats  # of the template's walks; 0 if there is only one
     peers: Floats  # their number
-    lead: Floats  # of the probe's score against the template, over its mean against the peers
+    score: Floats  # the probe's against the template, about the peers' centre
+    lead: Floats  # of that, over its mean against the peers
     peer_scatter: Floats  # the sum of the squared deviations from that mean
     stride_lead: Floats  # those two, by the stride
     stride_scatter: Floats

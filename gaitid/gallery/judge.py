@@ -99,12 +99,21 @@ class Judge:
     def comparisons(
         self, probes: Probes, similarities: Floats, trained: TrainedOpinion | None = None
     ) -> Iterator[tuple[Cohort, Comparison]]:
+        """Each cohort's, in the light of its people's templates in the other cohorts."""
         # The margin's scale is known only where the built-in model has a part in the scores.
         known = similarities if self.scorer.built_in else None
+        compared = [(cohort, cohort.compare(probes, known, trained)) for cohort in self.cohorts]
+        best = np.full(similarities.shape, -np.inf)
+        for cohort, pairs in compared:
+            np.maximum.at(best.T, cohort.owners, pairs.score.T)
         gaps = filming_gaps(filming_of(probes.vectors[:, 0], probes.views), self._filming)
         least_gaps = -best_per_person(-gaps, self.templates.owners)
-        for cohort in self.cohorts:
-            yield cohort, cohort.compare(probes, known, trained, least_gaps)
+        for cohort, pairs in compared:
+            # A person's margin comes from their likest template, which may share the probe's scene
+            # and is distrusted for it. Their others take no more of it than their own score.
+            most = np.where(pairs.score < best[:, cohort.owners], pairs.score, np.inf)
+            margin, gap = np.minimum(pairs.margin, most), least_gaps[:, cohort.owners]
+            yield cohort, pairs._replace(margin=margin, filming_gap=gap)
 
     def _evidence(
         self,

@@ -127,6 +127,14 @@ def test_walks_from_two_scenes_are_two_templates_and_either_closes_the_gap():
     assert first == second < min(others) / 3
 
 
+def test_only_a_persons_likest_template_takes_their_whole_margin():
+    judge = fitted([(90,)] * 3, also=(0,))
+    probes, similarities = embed_probes(stacked([measured(0, 5, 0)])), np.array([[2.0, 0.1, 0]])
+    side, front = (pairs for _, pairs in judge.comparisons(probes, similarities))
+    assert front.margin[0, 0] == 2
+    assert side.margin[0] == pytest.approx([side.score[0, 0], -1.9, -2])
+
+
 def test_a_distorted_part_costs_where_it_agrees_and_gains_where_it_does_not():
     (cohort,) = fitted([(90,)] * 4).cohorts
     pairs = cohort.compare(embed_probes(stacked([measured(0, 5, 90)])))
@@ -315,10 +323,7 @@ def test_the_margin_is_over_the_best_other_person_of_the_view():
     frontal, _ = form_cohorts(Templates.fit(stacked(walks), people))
     probes = embed_probes(stacked([measured(0, 1, 0)]))
     pairs = frontal.compare(probes, np.array([[0.5, 0.2, -0.1, 0.9]]))
-    assert frontal.owners.tolist() == [0, 0, 1, 2]
-    # The second template is another body's, and earned little of that margin.
-    score = pairs.cosines[0, 1].clip(0) ** 3 @ built_in_model().weights
-    assert pairs.margin[0] == pytest.approx([0.3, score, -0.3, -0.6], abs=1e-4)
+    assert pairs.margin[0] == pytest.approx(np.array([0.3, -0.3, -0.6])[frontal.owners])
     without = evidence_of(frontal.compare(probes)).standing_out
     gained = evidence_of(pairs).standing_out > without + 1e-4
     assert np.array_equal(gained[0], frontal.owners == 0)
