@@ -6,7 +6,7 @@ from gaitid.arrays import Bools, Floats, Ints, as_float32
 from gaitid.classifiers.fused.owners import group_alike
 from gaitid.models.built_in import built_in_model
 
-_OTHER_SCENE = 35.0  # one pair of a person's walks in 200 is this far apart in one scene
+_OTHER_SCENE = 35.0  # in one scene, under 1% of a person's pairs of walks are this far apart
 
 
 def filming_of(vectors: Floats, views: Ints | int) -> Floats:
@@ -26,14 +26,14 @@ def filming_mismatch(own: Floats, of_peers: Floats, peers: Floats | int) -> Floa
     return np.square(own - of_peers).sum(0) * peers / (peers + 1)  # that mean is uncertain too
 
 
-def by_scene(vectors: Floats, walk_views: Ints, template_of: Ints) -> Ints:
+def by_scene(vectors: Floats, template_of: Ints) -> Ints:
     """Part a template whose walks come from two scenes.
 
     Their mean would seem filmed unlike either, and so would excuse a stranger who is in one.
     """
+    filming = built_in_model().filming(vectors)  # a view's mean would cancel in each gap
 
     def alike(rows: Ints) -> Bools:
-        filming = filming_of(vectors[rows], int(np.bincount(walk_views[rows]).argmax()))
-        return filming_gaps(filming, filming) <= _OTHER_SCENE
+        return filming_gaps(filming[:, rows], filming[:, rows]) <= _OTHER_SCENE
 
     return group_alike(template_of, alike)

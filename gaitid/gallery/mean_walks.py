@@ -142,9 +142,9 @@ class Templates:
         vectors = as_float32(described(built_in_model(), blocks)[:, 0])
         views = built_in_model().estimate_views(vectors)
         kinds, kind_of = np.unique(2 * people + from_video, return_inverse=True)
-        template_of = group_similar(blocks[BLOCK], kind_of)
-        for part in (by_scene, _by_direction, _without_outliers):
-            template_of = part(vectors, views, template_of)
+        template_of = by_scene(vectors, group_similar(blocks[BLOCK], kind_of))
+        template_of = _by_direction(vectors, views, template_of)
+        template_of = _without_outliers(vectors, views, template_of)
         owners, filmed = np.divmod(kinds[kind_of[np.unique(template_of, return_index=True)[1]]], 2)
         noise = over_parts(class_means(_squares(vectors, views, template_of), template_of))
         strides, cadences = _motion(blocks)
