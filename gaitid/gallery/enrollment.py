@@ -2,13 +2,16 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
 from gaitid.datasets.walk import Skipped
 from gaitid.errors import GaitError
-from gaitid.gallery.samples import NamedSample, Sample
+from gaitid.gallery.connection import DamagedGallery
+from gaitid.gallery.samples import ARRAY, NamedSample, Sample
+from gaitid.gallery.store import Store
 from gaitid.pipeline.passers_by import several_people
 
 
@@ -87,3 +90,22 @@ def choose_entries(
             f"--track picks from one video, and {clips} were given; enroll one clip at a time"
         )
     return entries, skipped
+
+
+def enrolled_names(store: Store, entries: Sequence[Entry]) -> dict[str, str]:
+    """The person of each digest that is enrolled.
+
+    Another release may have cleaned the same walk to other frames. So an entry is also compared,
+    by its frames before cleanup, with the enrolled walks of its length and its person or source.
+    """
+    names = store.people_by_digest()
+    new = [entry for entry in entries if entry.sample.digest not in names]
+    digests = {entry.sample.fingerprints: entry.sample.digest for entry in new}
+    people = {(entry.person, entry.sample.frames) for entry in new}
+    sources = {(entry.source, entry.sample.frames) for entry in new if entry.source != ARRAY}
+    for walk in store.walks():
+        if (walk.person, walk.frames) in people or (walk.source, walk.frames) in sources:
+            with suppress(DamagedGallery):  # that is no reason to refuse another walk
+                if digest := digests.get(store.silhouettes(walk.id).fingerprints.tobytes()):
+                    names[digest] = walk.person
+    return names

@@ -13,7 +13,7 @@ from gaitid.gallery.answers import Identification, answer, by_track
 from gaitid.gallery.connection import create_file
 from gaitid.gallery.contents import Contents
 from gaitid.gallery.decision import threshold
-from gaitid.gallery.enrollment import Enrollment, Entry, choose_entries, tidy_name
+from gaitid.gallery.enrollment import Enrollment, Entry, choose_entries, enrolled_names, tidy_name
 from gaitid.gallery.forgetting import forget_walks
 from gaitid.gallery.mix_ups import require_one_walker_a_name
 from gaitid.gallery.samples import Input, read_samples
@@ -103,7 +103,7 @@ class Gallery:
         fixed = ("model", "settings", "built_in_model")
         if store.is_new or (founding and any(store.metadata(k) != founding.get(k) for k in fixed)):
             raise GaitError(f"{self.path} was made anew while the walks were read; try again")
-        result, enrolled_as = Enrollment(), store.people_by_digest()
+        result, enrolled_as = Enrollment(), enrolled_names(store, entries)
         features = {}
         for entry in entries:
             person, source, sample = entry.person, entry.source, entry.sample

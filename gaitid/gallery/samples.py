@@ -29,6 +29,7 @@ from gaitid.preprocessing.cleanup import CleanWalk, clean_walk
 from gaitid.preprocessing.quality import walk_fault
 
 Input = str | os.PathLike[str] | np.ndarray  # a path, or one walk's frames
+ARRAY = "array"  # stands for the path of such frames
 
 
 @dataclass
@@ -43,6 +44,7 @@ class Sample:
     clip: dict[str, Any] = field(default_factory=dict)
     look: PassLook | None = None  # only for video to enroll
     named_within: Path | None = None  # the folder whose subfolders were taken for people
+    fingerprints: bytes = b""  # of the frames before cleanup
 
 
 NamedSample = tuple[str, str, Sample]  # the path, and the person whom its folders name, or ""
@@ -55,7 +57,8 @@ def _sample(stages: Stages, keep: bool, walk: CleanWalk) -> Sample:
     timing = {key: value for key, value in walk.clip.items() if key == "rate"}
     silhouettes = dumps(replace(walk, clip=timing), compress=7) if keep else b""
     blocks = stages.features_of(walk)
-    return Sample(None, blocks, len(walk.frames), walk_digest(walk), silhouettes, walk.clip, look)
+    sample = Sample(None, blocks, len(walk.frames), walk_digest(walk), silhouettes, walk.clip, look)
+    return replace(sample, fingerprints=walk.fingerprints.tobytes())
 
 
 def _samples(stages: Stages, keep: bool, walk: Walk) -> list[Sample]:
@@ -106,8 +109,8 @@ def _from_array(frames: Any, stages: Stages, keep: bool) -> NamedSample:
     try:
         walk = clean_walk(frames, *stages.settings.cleanup)
     except UnusableWalk as error:
-        return "array", "", Sample(str(error))
-    return "array", "", _sample(stages, keep, walk)
+        return ARRAY, "", Sample(str(error))
+    return ARRAY, "", _sample(stages, keep, walk)
 
 
 def read_samples(

@@ -11,6 +11,7 @@ from gaitid.arrays import Bools, Floats, Image, Ints
 from gaitid.errors import RefusedWalk, UnusableWalk
 from gaitid.limits import MAX_WALK_RUNS
 from gaitid.preprocessing import blobs, runs
+from gaitid.preprocessing.lost_ends import lost_ends
 from gaitid.preprocessing.runs import AREA, BOTTOM, LEFT, MEAN_X, RIGHT, TOP
 
 _MIN_FRAMES = 8  # poor frames are kept rather than leave fewer
@@ -155,8 +156,14 @@ def align(masks: Iterable[Image | None]) -> AlignedWalk:
 
     chosen = np.flatnonzero(usable)
     windows = np.column_stack([tops, heights, centres, boxes[:, RIGHT] - boxes[:, LEFT]])[chosen]
+    frames = runs.draw(all_runs, starts, kept, chosen, windows)
+    lost = lost_ends(frames)
+    if (partial := lost.any(1)).any():
+        windows[:, 1] /= 1 - lost.sum(1)
+        windows[:, 0] -= lost[:, 0] * windows[:, 1]
+        frames[partial] = runs.draw(all_runs, starts, kept, chosen[partial], windows[partial])
     return AlignedWalk(
-        frames=runs.draw(all_runs, starts, kept, chosen, windows),
+        frames=frames,
         numbers=numbers[chosen],
         pieces=pieces[chosen],
         boxes=windows,
