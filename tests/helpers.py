@@ -25,6 +25,27 @@ def frames_of(person=1, sequence=0, view=90, condition="nm"):
     return frames
 
 
+def partly_hidden(frames, when, above, below):
+    """Blank those shares of the body's height, in a slice of the frames."""
+    frames = frames.copy()
+    for frame in frames[when]:
+        _, top, _, height = cv2.boundingRect(frame)
+        frame[: top + round(above * height)] = 0
+        frame[top + round((1 - below) * height) :] = 0
+    return frames
+
+
+def cropped(frames):
+    """As the public data sets come: each frame's body is scaled to 64 rows, and centred."""
+    result = []
+    for frame in frames:
+        _, top, _, height = cv2.boundingRect(frame)
+        middle = int(np.median(np.nonzero(frame)[1]))
+        square = np.pad(frame, ((0, 0), (height // 2, height)))[top:, middle:][:height, :height]
+        result.append(cv2.resize(square, (64, 64), interpolation=cv2.INTER_AREA))
+    return np.array(result)
+
+
 def save_walk(folder, frames, name="{:03d}.png"):
     folder.mkdir(parents=True, exist_ok=True)
     for number, frame in enumerate(frames, 1):

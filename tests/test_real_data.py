@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import ONE_JOB
+from helpers import ONE_JOB, cropped, partly_hidden
 
 from gaitid import Gallery, clean_walk, evaluate, extract, find_walks, summarise
 from gaitid.datasets.reading import Recording
 from gaitid.models.scorers import enroll_by_parts
+from gaitid.preprocessing import alignment
 
 SIDE = replace(ONE_JOB, views="90")
 GALLERY = ["nm-01", "nm-02", "nm-03", "nm-04"]
@@ -76,6 +77,33 @@ def test_repair_recovers_what_was_cut_out(real):
     assert len(recovered) > 20
     assert np.mean(recovered) >= 0.7
     assert np.mean(after) > np.mean(before)
+
+
+def test_a_walk_that_is_partly_hidden_for_a_while_is_still_named(real, tmp_path, monkeypatch):
+    gallery = Gallery(tmp_path / "g.db", ONE_JOB)
+    rng, names, probes = np.random.default_rng(0), [], []
+    for walk in find_walks(real("casia-b-pkl")).walks:
+        if walk.view == "054" and "075" <= walk.subject < "100":
+            frames = np.array(list(next(Recording(walk.source).passes()).masks))
+            if len(frames) < 30:
+                continue
+            if walk.sequence in GALLERY[:2]:
+                gallery.enroll(frames, name=walk.subject)
+            elif walk.sequence not in GALLERY:
+                lost = (
+                    (0, rng.uniform(0.15, 0.45)) if len(names) % 2 else (rng.uniform(0.1, 0.2), 0)
+                )
+                names.append(walk.subject)
+                probes.append(cropped(partly_hidden(frames, slice(len(frames) // 2, None), *lost)))
+
+    def named():
+        return np.mean(np.equal([one.identity or "" for one in gallery.identify(*probes)], names))
+
+    scaled_back = named()
+    monkeypatch.setattr(alignment, "lost_ends", lambda frames: np.zeros((len(frames), 2)))
+    as_they_came = named()
+    print(f"named {scaled_back:.0%} of {len(names)}; {as_they_came:.0%} if not scaled back")
+    assert scaled_back > as_they_came + 0.1
 
 
 def test_raw_probes_do_as_well_as_their_aligned_copies(real):

@@ -1,8 +1,8 @@
 """Frames that lack the head or the legs keep the scale of the others. The truth is the cut."""
 
-import cv2
 import numpy as np
 import pytest
+from helpers import cropped, partly_hidden
 
 from gaitid import clean_walk, synthetic_walk
 from gaitid.preprocessing.lost_ends import lost_ends
@@ -10,31 +10,11 @@ from gaitid.preprocessing.lost_ends import lost_ends
 HIDDEN = slice(12, 32)  # frames of 60: too many for a jump in height to show
 
 
-def hidden(frames, above, below):
-    """Blank those shares of the body's height."""
-    frames = frames.copy()
-    for frame in frames[HIDDEN]:
-        _, top, _, height = cv2.boundingRect(frame)
-        frame[: top + round(above * height)] = 0
-        frame[top + round((1 - below) * height) :] = 0
-    return frames
-
-
-def cropped(frames):
-    """As the public data sets come: each frame's body is scaled to 64 rows, and centred."""
-    result = []
-    for frame in frames:
-        _, top, _, height = cv2.boundingRect(frame)
-        middle = int(np.median(np.nonzero(frame)[1]))
-        square = np.pad(frame, ((0, 0), (height // 2, height)))[top:, middle:][:height, :height]
-        result.append(cv2.resize(square, (64, 64), interpolation=cv2.INTER_AREA))
-    return np.array(result)
-
-
 @pytest.mark.parametrize("view", [0, 54, 90, 162])
 @pytest.mark.parametrize(("above", "below"), [(0.14, 0), (0.3, 0), (0, 0.25), (0, 0.45)])
 def test_the_share_that_is_lost_is_found(view, above, below):
-    lost = lost_ends(cropped(hidden(synthetic_walk(4, 0, view, frames=60).frames, above, below)))
+    frames = synthetic_walk(4, 0, view, frames=60).frames
+    lost = lost_ends(cropped(partly_hidden(frames, HIDDEN, above, below)))
     assert np.median(lost[HIDDEN], axis=0) == pytest.approx([above, below], abs=0.04)
     assert not np.delete(lost, HIDDEN, axis=0).any()
 
@@ -47,7 +27,7 @@ def test_what_is_left_of_the_body_stays_in_its_place(saved, above, below, shown)
     frames = synthetic_walk(5, 0, 36, frames=60).frames
     whole, partial = (
         clean_walk(saved(walk), repair=False).frames[HIDDEN, shown] > 127
-        for walk in (frames, hidden(frames, above, below))
+        for walk in (frames, partly_hidden(frames, HIDDEN, above, below))
     )
     assert (whole & partial).sum() / (whole | partial).sum() > 0.85
 
