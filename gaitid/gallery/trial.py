@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gaitid.arrays import Bools, Ints, Names
+from gaitid.arrays import Bools, Ints, Names, chunks
 from gaitid.classifiers.fused.canonical_views import VIEWS
 from gaitid.classifiers.strangers import stranger_folds
 from gaitid.features.blocks import take
@@ -17,6 +17,7 @@ from gaitid.models.model import Model
 from gaitid.pipeline.settings import Settings
 
 _WALK_FOLDS = 4
+_RECORDINGS_AT_ONCE = 64
 _ENOUGH_PEERS = 3  # in a view; with fewer, the decision there rests mostly on its cautious prior
 _ODD = 2.5  # times the usual squared distance from the peers
 _ODD_FILMING = 19.0  # squared errors
@@ -102,10 +103,13 @@ def try_gallery(
         blocks, from_video = take(enrolled.blocks, ~out), enrolled.from_video[~out]
         rest = Judge.fit(settings.preset, blocks, subjects[~out], model, from_video)
         level = threshold(len(rest.people), settings.false_accept_rate)
-        assessment = rest.assess(take(enrolled.blocks, out))
-        for row in np.unique(recordings[out]):
-            people, scores = rest.verdict(assessment.take(recordings[out] == row))
-            yield row, str(rest.people[people[0]]), is_match(float(scores[0]), level)
+        # Each walk meets each template in every part, which is too much to hold for all at once.
+        for firsts in chunks(np.unique(recordings[out]), _RECORDINGS_AT_ONCE):
+            rows = np.isin(recordings, firsts)
+            assessment = rest.assess(take(enrolled.blocks, rows))
+            for row in firsts:
+                people, scores = rest.verdict(assessment.take(recordings[rows] == row))
+                yield row, str(rest.people[people[0]]), is_match(float(scores[0]), level)
 
     trial, spots = GalleryTrial(), defaultdict(list)
     for out in _walk_folds(subjects, recordings):

@@ -304,6 +304,12 @@ def test_gallery_test_tells_who_is_weakly_enrolled(gallery, gaitid):
     assert "frontal: nobody else is enrolled from" in gaitid("gallery", "test", gallery.path)
 
 
+def test_gallery_test_gives_the_same_in_pieces(gallery, monkeypatch):
+    whole = gallery.test()[0]
+    monkeypatch.setattr("gaitid.gallery.trial._RECORDINGS_AT_ONCE", 1)
+    assert whole.ranked_first.trials > 4 and gallery.test()[0] == whole
+
+
 def test_a_gallery_keeps_to_the_model_that_it_was_made_with(tmp_path, gallery):
     alone = Gallery(tmp_path / "g.db", Settings(model="none"))
     alone.enroll(frames_of(1, 0), name="alice")
