@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Ints, as_float32
+from gaitid.arrays import Bools, Floats, Ints
 from gaitid.classifiers.fused.owners import group_alike
 from gaitid.models.built_in import built_in_model
 
@@ -11,9 +11,8 @@ _OTHER_SCENE = 35.0  # in one scene, under 1% of a person's pairs of walks are t
 
 def filming_of(vectors: Floats, views: Ints | int) -> Floats:
     """As (traits, walks), from walks in the built-in model."""
-    model, centred = built_in_model(), as_float32(vectors)
-    centred -= model.view_means[views]
-    return model.filming(centred)
+    model = built_in_model()
+    return model.filming(vectors) - model.filming(model.view_means)[:, np.atleast_1d(views)]
 
 
 def filming_gaps(first: Floats, second: Floats) -> Floats:

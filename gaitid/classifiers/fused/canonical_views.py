@@ -102,15 +102,12 @@ class CanonicalViews:
     def _axes(self) -> list[Floats]:
         return [as_float32(axes) for axes in self.axes]
 
-    @cached_property
-    def _mirrored_axes(self) -> list[Floats]:
-        orders = CUTTINGS[self.block].mirror()
-        return [axes[order] for axes, order in zip(self._axes, orders, strict=True)]
-
     def reduce(self, parts: list[Floats], mirrored: bool = False) -> Floats:
         """From the parts to (walks, parts, components), of the walks or their mirrors."""
-        pairs = zip(parts, self._mirrored_axes if mirrored else self._axes, strict=True)
-        return np.stack([part @ axes for part, axes in pairs], axis=1)
+        if mirrored:
+            orders = CUTTINGS[self.block].mirror()
+            parts = [part.take(order, axis=1) for part, order in zip(parts, orders, strict=True)]
+        return np.stack([part @ axes for part, axes in zip(parts, self._axes, strict=True)], axis=1)
 
     def _view_scores(self, reduced: Floats) -> list[Floats]:
         """Log odds as (walks, views): of facing left, and of facing right."""

@@ -53,6 +53,7 @@ def _stride_parts(stride: Floats) -> list[Floats]:
     return BLOCKS[STRIDE_BLOCK].cut(as_float32(stride))
 
 
+@cache
 def _stride_mirror() -> list[Ints]:
     return _order_by_part(STRIDE_BLOCK, stride_mirror())
 
