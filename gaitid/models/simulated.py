@@ -24,7 +24,7 @@ from gaitid.preprocessing.cleanup import clean_walk
 from gaitid.simulation.cameras import Camera, Segmenter, draw_camera, draw_segmenter
 from gaitid.simulation.lifelike import CONDITIONS, LifelikeWalk, lifelike_walk
 
-PEOPLE = 2000
+PEOPLE = 4000
 SEED = 1  # not the default, so that tests and examples meet other people
 # Edges, then pairs, from the crown to the soles. benchmarks/tune_weights.py fits them.
 PART_WEIGHTS = (
