@@ -83,18 +83,15 @@ def test_a_walk_that_is_partly_hidden_for_a_while_is_still_named(real, tmp_path,
     gallery = Gallery(tmp_path / "g.db", ONE_JOB)
     rng, names, probes = np.random.default_rng(0), [], []
     for walk in find_walks(real("casia-b-pkl")).walks:
-        if walk.view == "054" and "075" <= walk.subject < "100":
-            frames = np.array(list(next(Recording(walk.source).passes()).masks))
-            if len(frames) < 30:
-                continue
-            if walk.sequence in GALLERY[:2]:
-                gallery.enroll(frames, name=walk.subject)
-            elif walk.sequence not in GALLERY:
-                lost = (
-                    (0, rng.uniform(0.15, 0.45)) if len(names) % 2 else (rng.uniform(0.1, 0.2), 0)
-                )
-                names.append(walk.subject)
-                probes.append(cropped(partly_hidden(frames, slice(len(frames) // 2, None), *lost)))
+        if walk.view != "090" or not "075" <= walk.subject < "100":
+            continue
+        frames = np.array(list(next(Recording(walk.source).passes()).masks))
+        if walk.sequence in GALLERY[:2]:
+            gallery.enroll(frames, name=walk.subject)
+        elif walk.sequence not in GALLERY:
+            lost = (0, rng.uniform(0.15, 0.45)) if len(names) % 2 else (rng.uniform(0.1, 0.2), 0)
+            names.append(walk.subject)
+            probes.append(cropped(partly_hidden(frames, slice(len(frames) // 2, None), *lost)))
 
     def named():
         return np.mean(np.equal([one.identity or "" for one in gallery.identify(*probes)], names))
