@@ -56,9 +56,15 @@ def _sample(stages: Stages, keep: bool, walk: CleanWalk) -> Sample:
         return Sample(fault, clip=walk.clip, look=look)
     timing = {key: value for key, value in walk.clip.items() if key == "rate"}
     silhouettes = dumps(replace(walk, clip=timing), compress=7) if keep else b""
-    blocks = stages.features_of(walk)
-    sample = Sample(None, blocks, len(walk.frames), walk_digest(walk), silhouettes, walk.clip, look)
-    return replace(sample, fingerprints=walk.fingerprints.tobytes())
+    return Sample(
+        blocks=stages.features_of(walk),
+        frames=len(walk.frames),
+        digest=walk_digest(walk),
+        silhouettes=silhouettes,
+        clip=walk.clip,
+        look=look,
+        fingerprints=walk.fingerprints.tobytes(),
+    )
 
 
 def _samples(stages: Stages, keep: bool, walk: Walk) -> list[Sample]:
