@@ -1,4 +1,4 @@
-"""Names for the array types in signatures, and the one way that loops are compiled or chunked."""
+"""Names for the array types in signatures, quick forms of numpy's functions, and compiled loops."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,6 +23,20 @@ def chunks(rows: Ints, size: int = 192) -> list[Ints]:
 def rows_of(labels: Ints) -> list[Ints]:
     """The rows of each label, in order. Labels run from 0."""
     return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
+
+
+def percentiles(values: Floats, *percents: float) -> list[Floats]:
+    """Along the first axis, as `np.percentile` gives them, which takes ten times as long."""
+    ordered, last = np.sort(values, axis=0), len(values) - 1
+    places = [divmod(percent / 100 * last, 1) for percent in percents]
+    return [
+        (1 - share) * ordered[int(row)] + share * ordered[min(int(row) + 1, last)]
+        for row, share in places
+    ]
+
+
+def median(values: Floats) -> Floats:
+    return percentiles(values, 50)[0]
 
 
 def _converted(values: Floats, source: type, target: type) -> Floats:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from gaitid.arrays import percentiles
 from gaitid.features.outline import ANKLE, CHIN, HIP, KNEE, SHOULDER
 from gaitid.features.pose import Pose
-from gaitid.features.summary import fourier_fit, percentiles
+from gaitid.features.summary import fourier_fit
 from gaitid.preprocessing.cleanup import CleanWalk
 from gaitid.preprocessing.cycle import whole_cycles
 from gaitid.preprocessing.runs import CENTRE, SIZE

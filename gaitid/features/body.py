@@ -6,10 +6,10 @@ fractions of the body's height.
 
 import numpy as np
 
-from gaitid.arrays import Floats
+from gaitid.arrays import Floats, percentiles
 from gaitid.features.outline import ANKLE, CHIN, HIP, KNEE, SHOULDER
 from gaitid.features.pose import Pose
-from gaitid.features.summary import fourier_fit, percentiles, waves
+from gaitid.features.summary import fourier_fit, waves
 from gaitid.preprocessing.cleanup import CleanWalk
 from gaitid.preprocessing.direction import sole_speed
 from gaitid.preprocessing.runs import SIZE

@@ -7,9 +7,9 @@ nearer the image's left edge, where the cleaned walker is heading. Spans are arr
 
 import numpy as np
 
-from gaitid.arrays import Floats, Image, Ints, compiled
+from gaitid.arrays import Floats, Image, Ints, compiled, percentiles
 from gaitid.features.outline import ANKLE, HIP, KNEE, Outline
-from gaitid.features.summary import bridge, percentiles
+from gaitid.features.summary import bridge
 from gaitid.preprocessing.runs import BODY_LEVEL, SIZE
 
 FINGERTIPS = KNEE - 4  # the row that hanging hands reach

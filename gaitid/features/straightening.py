@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gaitid.arrays import Floats, Image, compiled
+from gaitid.arrays import Floats, Image, compiled, median
 from gaitid.preprocessing.runs import CENTRE, SIZE
 
 WIDTH = 48  # the middle columns, which hold the body
@@ -49,4 +49,4 @@ def frame_weights(straight: Floats) -> Floats:
     """Trust frames less the more their head differs from the walk's, as when it is missing."""
     heads = straight[:, : 1 + SIZE // 4].reshape(len(straight), -1)
     error = np.abs(heads - heads.mean(0)).sum(1)
-    return 1 / (1 + (error / (_OUTLIER * np.median(error) + 1e-6)) ** 4)
+    return 1 / (1 + (error / (_OUTLIER * median(error) + 1e-6)) ** 4)

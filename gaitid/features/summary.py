@@ -21,16 +21,6 @@ def fourier_fit(curves: Floats, phase: Floats, harmonics: int) -> Floats:
     return np.linalg.solve(design.T @ design + penalty, design.T @ curves)
 
 
-def percentiles(values: Floats, *percents: float) -> list[Floats]:
-    """Along the first axis, as `np.percentile` gives them, which takes ten times as long."""
-    ordered, last = np.sort(values, axis=0), len(values) - 1
-    places = [divmod(percent / 100 * last, 1) for percent in percents]
-    return [
-        (1 - share) * ordered[int(row)] + share * ordered[min(int(row) + 1, last)]
-        for row, share in places
-    ]
-
-
 def bridge(curve: Floats) -> Floats:
     """Fill the frames where a part was not seen, which are NaN, from those where it was."""
     seen = np.flatnonzero(~np.isnan(curve))

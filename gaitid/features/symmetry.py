@@ -38,25 +38,28 @@ def _pair_table(mu: float, sigma: float) -> Floats:
 @compiled
 def _find_edge_points(padded: Ints, places: Ints, points: Floats, row_ends: Ints) -> None:
     """Write each outline pixel's place, and its x, y, cos theta, sin theta and log(1 + M)."""
-    on_outline = np.empty(SIZE, np.uint8)
+    on_outline, columns = np.empty(SIZE, np.uint8), np.empty(SIZE + 1, np.uint32)
     count = 0
     for y in range(SIZE):
         up, row, down = padded[y], padded[y + 1], padded[y + 2]
         for x in range(SIZE):
             darkest = min(up[x + 1], down[x + 1], row[x], row[x + 2])
             on_outline[x] = (row[x + 1] > BODY_LEVEL) & (darkest <= BODY_LEVEL)
-        for x in range(SIZE):
-            if on_outline[x]:
-                gx = up[x + 2] - up[x] + 2 * (row[x + 2] - row[x]) + down[x + 2] - down[x]
-                gy = down[x] - up[x] + 2 * (down[x + 1] - up[x + 1]) + down[x + 2] - up[x + 2]
-                magnitude = np.sqrt(np.float32(gx * gx + gy * gy))
-                if magnitude > 0:
-                    places[count] = y * _STRIDE + x
-                    points[0, count], points[1, count] = x, y
-                    points[2, count] = np.float32(gx) / magnitude
-                    points[3, count] = np.float32(gy) / magnitude
-                    points[4, count] = np.log(np.float32(1) + magnitude / np.float32(255))
-                    count += 1
+        found = np.uint32(0)
+        for x in range(SIZE):  # with no branch, which the processor would often guess wrong
+            columns[found] = x
+            found += on_outline[x]
+        for x in columns[:found]:
+            gx = up[x + 2] - up[x] + 2 * (row[x + 2] - row[x]) + down[x + 2] - down[x]
+            gy = down[x] - up[x] + 2 * (down[x + 1] - up[x + 1]) + down[x + 2] - up[x + 2]
+            magnitude = np.sqrt(np.float32(gx * gx + gy * gy))
+            if magnitude > 0:
+                places[count] = y * _STRIDE + x
+                points[0, count], points[1, count] = x, y
+                points[2, count] = np.float32(gx) / magnitude
+                points[3, count] = np.float32(gy) / magnitude
+                points[4, count] = np.log(np.float32(1) + magnitude / np.float32(255))
+                count += 1
         row_ends[y] = count
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Image, Ints
+from gaitid.arrays import Bools, Floats, Image, Ints, median
 from gaitid.errors import RefusedWalk, UnusableWalk
 from gaitid.limits import MAX_WALK_RUNS
 from gaitid.preprocessing import blobs, runs
@@ -41,7 +41,7 @@ def running_median(values: Floats, reach: int = 6) -> Floats:
     if len(values) < 3:
         return values
     half = len(values) // 2
-    trend = np.arange(len(values)) * np.median(values[half : 2 * half] - values[:half]) / half
+    trend = np.arange(len(values)) * median(values[half : 2 * half] - values[:half]) / half
     places = np.abs(np.arange(len(values))[:, None] + np.arange(-reach, reach + 1))
     places = np.abs(np.minimum(places, 2 * (len(values) - 1) - places)) % len(values)
     return np.sort((values - trend)[places], axis=1)[:, reach] + trend
@@ -75,7 +75,7 @@ def _cut_off(boxes: Floats, sides: Floats, image_sizes: Ints) -> Bools:
     """Find the frames where the image's edge, or a border inside it, cuts the walker."""
     heights = boxes[:, BOTTOM] - boxes[:, TOP]
     cut = (boxes[:, LEFT] == 0) | (boxes[:, RIGHT] == image_sizes[:, 1])
-    if np.ptp(boxes[:, MEAN_X]) > np.median(heights):
+    if np.ptp(boxes[:, MEAN_X]) > median(heights):
         # A border shows as a straight side at the very end of the path.
         straight = sides > _STRAIGHT_SIDE * heights[:, None]
         cut |= straight[:, 0] & (boxes[:, LEFT] == boxes[:, LEFT].min())
@@ -108,14 +108,14 @@ def _find_body(all_runs: Ints, starts: Ints) -> tuple[Bools, Floats, Ints]:
 
 def _is_cropped(boxes: Floats, image_sizes: Ints) -> bool:
     image_heights, image_widths = image_sizes.T
-    fill = np.median((boxes[:, BOTTOM] - boxes[:, TOP]) / image_heights)
+    fill = median((boxes[:, BOTTOM] - boxes[:, TOP]) / image_heights)
     return bool(fill > _CROPPED_HEIGHT and (image_widths <= image_heights).all())
 
 
 def _cropped_centres(centres: Floats, height: float) -> Floats:
     """Where frames are centred already, a shift by whole pixels keeps them as they are."""
-    middle = np.median(centres)
-    if np.median(np.abs(centres - middle)) < _CENTRED * height:
+    middle = median(centres)
+    if median(np.abs(centres - middle)) < _CENTRED * height:
         return np.full(len(centres), np.floor(middle) + height / runs.SIZE / 2)
     return centres
 
@@ -152,7 +152,7 @@ def align(masks: Iterable[Image | None]) -> AlignedWalk:
         usable = _drop(usable, cut, "cut by the edge", dropped)
         tops, heights = _steady_extent(boxes, usable)
     areas = boxes[:, AREA] / heights**2
-    usable = _drop(usable, areas < _FRAGMENT * np.median(areas[usable]), "a fragment", dropped)
+    usable = _drop(usable, areas < _FRAGMENT * median(areas[usable]), "a fragment", dropped)
 
     chosen = np.flatnonzero(usable)
     windows = np.column_stack([tops, heights, centres, boxes[:, RIGHT] - boxes[:, LEFT]])[chosen]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from gaitid.arrays import Floats, Image
+from gaitid.arrays import Floats, Image, median
 
 _SOLE_ROWS = 4
 _MAX_SHIFT = 5  # pixels a frame
@@ -32,7 +32,7 @@ def walking_direction(frames: Image, boxes: Floats | None) -> int:
     if boxes is not None:
         _, heights, centres, _ = boxes.T
         tenth = max(len(boxes) // 10, 1)
-        travel = (np.median(centres[-tenth:]) - np.median(centres[:tenth])) / np.median(heights)
+        travel = (median(centres[-tenth:]) - median(centres[:tenth])) / median(heights)
         if abs(travel) > _MIN_TRAVEL:
             return int(np.sign(travel))
     speed = sole_speed(frames)

@@ -10,7 +10,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from gaitid.arrays import Floats, Image, Ints
+from gaitid.arrays import Floats, Image, Ints, compiled, median
 from gaitid.preprocessing.runs import SIZE
 
 # Each way to show a body, as the shares of its height that are lost above and below. First, none.
@@ -35,22 +35,35 @@ def _stretching() -> Floats:
     return (overlaps / np.square(_SHOWN)[..., None]).astype(np.float32)
 
 
+@compiled
+def _misfits(widths: Floats, expected: Floats, weights: Floats) -> Floats:
+    expected, weights = expected.T.copy(), weights.T.copy()  # so that the cuts are summed at once
+    sums = np.zeros((len(widths), len(_CUTS)), np.float32)
+    for frame in range(len(widths)):
+        for y in range(SIZE):
+            for cut in range(len(_CUTS)):
+                sums[frame, cut] += abs(widths[frame, y] - expected[y, cut]) * weights[y, cut]
+    return sums / SIZE
+
+
 def _fits(widths: Floats, expected: Floats, spreads: Floats) -> tuple[Floats, Floats]:
     """The misfit, and the cost: less the log likelihood of a Laplace law. As (frames, cuts)."""
-    misfits = (np.abs(widths[:, None] - expected) / spreads).mean(2)
+    misfits = _misfits(widths, expected, 1 / spreads)
     return misfits, misfits + np.log(spreads).mean(1)
 
 
 def _likeliest_cuts(widths: Floats, whole: Floats) -> Ints:
     """For each frame, an index into `_CUTS`. `whole` holds the widths of uncut frames."""
-    usual = np.median(whole, axis=0)
+    usual = median(whole)
     spread = np.abs(whole - usual).mean(0) + _LEAST_SPREAD * usual + _PIXEL_SPREAD
     suspect = (np.abs(widths - usual) / spread).mean(1) > _SUSPECT_MISFIT
+    cuts = np.zeros(len(widths), int)
+    if not suspect.any():
+        return cuts
     misfits, costs = _fits(widths[suspect], _stretching() @ usual, _stretching() @ spread)
     _, costs_if_wider = _fits(widths[suspect], usual / _SHOWN, spread / _SHOWN)
     explained = (misfits < _MOST_MISFIT) & (costs + _LEAST_GAIN_OVER_WIDER < costs_if_wider)
     costs[:, 1:] += np.where(explained[:, 1:], _LEAST_GAIN, np.inf)
-    cuts = np.zeros(len(widths), int)
     cuts[suspect] = costs.argmin(1)
     return cuts
 
@@ -64,7 +77,8 @@ def lost_ends(frames: Image) -> Floats:
     widths = rows.reshape(-1, SIZE) / np.float32(255)
     # Either loss puts more into the top rows: the shoulders, or a larger head.
     heads = widths[:, :_HEAD_ROWS].sum(1)
-    cuts = _likeliest_cuts(widths, widths[heads <= np.percentile(heads, _SURELY_WHOLE)])
+    most = np.sort(heads)[(len(heads) - 1) * _SURELY_WHOLE // 100]
+    cuts = _likeliest_cuts(widths, widths[heads <= most])
     if cuts.any() and not cuts.all():  # the first guess held only some of a stride's poses
         cuts = _likeliest_cuts(widths, widths[cuts == 0])
     return _CUTS[cuts]

@@ -18,30 +18,50 @@ _FAINT, _SOLID = 32, 224  # beyond these, greys are compression noise
 
 
 @compiled
+def _lit_rows(mask: Image) -> Ints:
+    brightest = np.empty(len(mask), np.uint8)
+    for y in range(len(mask)):
+        grey = np.uint8(0)
+        for x in range(mask.shape[1]):
+            grey = max(grey, mask[y, x])
+        brightest[y] = grey
+    return np.flatnonzero(brightest >= _FAINT)
+
+
+@compiled
+def _find_changes(row: Image, levels: Image, changes: Bools) -> None:
+    """Write a row's grey levels after one blank pixel, and where they change.
+
+    These loops compile to vector code, which a search for runs does not.
+    """
+    for x in range(len(row)):
+        grey = row[x]
+        levels[x + 1] = np.uint8(0) if grey < _FAINT else np.uint8(255) if grey > _SOLID else grey
+    for x in range(len(row) + 1):
+        changes[x] = levels[x] != levels[x + 1]
+
+
+@compiled
 def encode(mask: Image, runs: Ints) -> int:
     """Write a mask's runs into `runs`. Return their count, or -1 if they do not fit."""
-    count = 0
-    height, width = mask.shape
-    for y in range(height):
-        row = mask[y]
-        # A plain reduction compiles to vector code; the run search below does not.
-        first, last = np.int32(width), np.int32(0)
-        for x in range(width):
-            lit = row[x] >= _FAINT
-            first = min(first, np.int32(x) if lit else np.int32(width))
-            last = max(last, np.int32(x) if lit else np.int32(0))
-        level, start = 0, 0
-        for x in range(first, last + 2):
-            value = int(row[x]) if x <= last else 0
-            value = 0 if value < _FAINT else 255 if value > _SOLID else value
-            if value != level:
-                if level:
-                    if count == len(runs):
-                        return -1
-                    runs[count, Y], runs[count, FIRST] = y, start
-                    runs[count, END], runs[count, LEVEL] = x, level
-                    count += 1
-                level, start = value, x
+    width = mask.shape[1]
+    levels, changes = np.zeros(width + 2, np.uint8), np.zeros(width // 8 * 8 + 8, np.bool_)
+    words = changes.view(np.uint64)  # skips eight equal pixels at a time
+    count, start = 0, 0
+    for y in _lit_rows(mask):
+        _find_changes(mask[y], levels, changes)
+        for word in range(len(words)):
+            if not words[word]:
+                continue
+            for x in range(8 * word, 8 * word + 8):
+                if changes[x]:
+                    if levels[x]:  # of the run that ends here
+                        if count == len(runs):
+                            return -1
+                        runs[count, Y], runs[count, FIRST] = y, start
+                        runs[count, END], runs[count, LEVEL] = x, levels[x]
+                        count += 1
+                    start = x
     return count
 
 

@@ -27,6 +27,14 @@ def overlap(a, b):
     return ((a > 127) & (b > 127)).sum() / ((a > 127) | (b > 127)).sum()
 
 
+@given(arrays(np.uint8, st.tuples(st.integers(1, 6), st.integers(1, 70))))
+def test_runs_paint_the_mask_again_without_its_compression_noise(mask):
+    painted = np.zeros_like(mask)
+    for y, first, end, level in encoded(mask)[0]:
+        painted[y, first:end] += np.uint8(level)
+    np.testing.assert_array_equal(painted, np.where(mask > 224, 255, mask * (mask >= 32)))
+
+
 @given(MASKS)
 def test_blobs_are_those_that_opencv_finds(mask):
     found, starts = encoded(mask)
