@@ -11,10 +11,9 @@ _SHORTEST_CYCLE = 19
 _MAX_FRAMES = 400  # enough to find the cycle in
 _KNEE = 46  # row
 _LEG_ROWS, _LEG_COLUMNS = slice(41, None, 2), slice(8, 56)
-_MIN_RISE = (
-    0.08  # of the legs' variance: a peak that rises less above the trough before it is noise
-)
+_MIN_RISE = 0.08  # of the legs' variance: a peak that rises less above its trough is noise
 _STRONG_RISE = 0.6  # of the highest rise
+_ALIKE_STEPS = 0.35  # of the variance: steps that agree this well tell the cycle before it repeats
 
 
 def leg_spread(frames: Image) -> Floats:
@@ -35,7 +34,7 @@ def _leg_autocorrelation(frames: Image) -> Floats:
 
 
 def cycle_length(frames: Image) -> float | None:
-    """Frames per cycle, from the autocorrelation of the legs. None if no step repeats."""
+    """Frames per cycle, from the autocorrelation of the legs. None if the walk is too short."""
     longest = min(_LONGEST_CYCLE, len(frames) - 4)
     if longest <= _SHORTEST_STEP:
         return None
@@ -49,7 +48,11 @@ def cycle_length(frames: Image) -> float | None:
     # The top of a parabola through three lags gives a fraction of a frame.
     before, at, after = curve[lag - 1 : lag + 2]
     period = float(lag + (before - after) / (2 * (before - 2 * at + after)))
-    return period if period >= _SHORTEST_CYCLE else 2 * period
+    if period >= _SHORTEST_CYCLE:
+        return period
+    # Seen at a slant, the two steps seem of unequal length, so one is not half of the cycle.
+    too_short = 2 * period > longest and at < _ALIKE_STEPS * curve[0]
+    return None if too_short else 2 * period
 
 
 def step_phase(frames: Image, cycle: float | None) -> Floats:

@@ -126,6 +126,16 @@ def test_the_cycle_is_found_in_any_view(view):
     assert clean_walk(truth.frames).cycle == pytest.approx(truth.cycle, abs=1)
 
 
+def test_less_than_a_cycle_tells_its_length_from_the_side_and_seldom_a_wrong_one_at_a_slant():
+    def errors(view):
+        walks = [synthetic_walk(p, view=view, frames=n) for p in range(6) for n in (18, 22)]
+        found = np.array([clean_walk(walk.frames).cycle for walk in walks], float)
+        return np.abs(found / [walk.cycle for walk in walks] - 1)  # NaN where none is given
+
+    assert (errors(90) < 0.03).all()
+    assert np.mean([errors(view) > 0.1 for view in (36, 54, 126, 144)]) < 0.1
+
+
 def test_walking_the_other_way_gives_the_same_frames():
     left, right = clean_walk(frames_of()), clean_walk(frames_of()[..., ::-1])
     assert (left.direction, right.direction) == (-1, 1)
