@@ -18,8 +18,14 @@ from random_shapes import random_kinds
 from walk_pool import Pool, load_pool
 
 from gaitid.gallery.decision import threshold
+from gaitid.gallery.judge import Assessment, Judge
 
 RATES = (0.001, 0.01, 0.05)
+
+
+def first_and_margin(judge: Judge, walks: Assessment) -> tuple[str, float]:
+    people, scores = judge.verdict(walks)
+    return judge.people[people[0]], scores[0] - threshold(walks.rivals, 1)
 
 
 def margins(pool: Pool, trials: list[Trial], model: tuple) -> dict[str, np.ndarray]:
@@ -30,16 +36,15 @@ def margins(pool: Pool, trials: list[Trial], model: tuple) -> dict[str, np.ndarr
     found = defaultdict(list)
     for trial in trials:
         judge, rows = fit_judge(pool, trial, model), np.r_[trial.strangers, trial.probes]
-        assessment, level = judge.assess(pool.rows(rows)), threshold(len(judge.people), 1)
+        assessment = judge.assess(pool.rows(rows))
         for place, row in enumerate(rows):
-            people, scores = judge.verdict(assessment.take([place]))
+            name, margin = first_and_margin(judge, assessment.take([place]))
             if place < len(trial.strangers):
-                found["strangers"].append(scores[0] - level)
+                found["strangers"].append(margin)
             else:
-                right = judge.people[people[0]] == pool.person[row]
-                found[pool.condition[row]].append(scores[0] - level if right else -np.inf)
+                found[pool.condition[row]].append(margin if name == pool.person[row] else -np.inf)
         for rows in trial.pooled:
-            found["pooled"].append(judge.verdict(judge.assess(pool.rows(rows)))[1][0] - level)
+            found["pooled"].append(first_and_margin(judge, judge.assess(pool.rows(rows)))[1])
     return {name: np.array(values) for name, values in found.items()}
 
 

@@ -66,7 +66,7 @@ def fit_pooling(pool: Pool) -> Pooling:
 
     def is_named(judge: Judge, walks: Assessment) -> bool:
         evidence = judge.pooled_evidence(walks, pooling)[:, walks.similarities.mean(0).argmax()]
-        return score_of(*evidence) >= threshold(len(judge.people), 0.01)
+        return score_of(*evidence) >= threshold(walks.rivals, 0.01)
 
     def rates(groups: list[list[tuple[Judge, Assessment]]]) -> Floats:
         return np.array([np.mean([is_named(*one) for one in group]) for group in groups])

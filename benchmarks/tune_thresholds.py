@@ -77,7 +77,7 @@ class Record(NamedTuple):
 
     pairs: Comparison  # in one flat row
     templates: Ints  # for each walk, how many of the pairs are its own
-    people: Ints  # in each walk's gallery
+    rivals: Floats
     stranger: Bools
     right: Bools
     condition: Names
@@ -93,13 +93,13 @@ class Record(NamedTuple):
         return Record(pairs, *(values[walks] for values in self[1:]))
 
     def scores(self, tuning: Tuning, tails: Tails) -> Floats:
-        """Less what the threshold adds for the gallery's size."""
+        """Less what the threshold adds for the walk's rivals."""
         starts = self.templates.cumsum() - self.templates
         *kinds, resemblance = evidence_of(self.pairs, tuning)
         best = (np.maximum.reduceat(values, starts).astype(float) for values in kinds)
         weights = view_weights(self.pairs).astype(float)
         sums = np.add.reduceat([weights * resemblance, weights], starts, axis=1)
-        return score_of(*best, sums[0] / sums[1], tails) - np.log10(self.people)
+        return score_of(*best, sums[0] / sums[1], tails) - np.log10(self.rivals)
 
 
 def record(pool: Pool, trial: Trial, model: tuple) -> Record:
@@ -107,7 +107,7 @@ def record(pool: Pool, trial: Trial, model: tuple) -> Record:
     blocks = pool.rows(rows)
     similarities, trained = judge.scorer.opinions(blocks)
     first, probes = similarities.argmax(1), embed_probes(blocks)
-    pieces, walks = [], []
+    pieces, walks, assessment = [], [], judge.assess(blocks)
     for cohort, pairs in judge.comparisons(probes, similarities, trained):
         chosen = first[:, None] == cohort.owners
         shapes = [pairs.cosines.shape] * 3 + [chosen.shape] * (len(pairs) - 3)
@@ -117,7 +117,7 @@ def record(pool: Pool, trial: Trial, model: tuple) -> Record:
     return Record(
         Comparison(*(np.concatenate(column)[order] for column in zip(*pieces, strict=True))),
         np.bincount(np.concatenate(walks)),
-        np.full(len(first), len(judge.people)),
+        np.array([assessment.take([place]).rivals for place in range(len(rows))]),
         np.arange(len(first)) < len(trial.strangers),
         judge.people[first] == pool.person[rows],
         pool.condition[rows],

@@ -70,18 +70,13 @@ def _print_answers(answers: list[Identification]) -> None:
             ),
             answer.status,
             answer.identity or "-",
+            f"{answer.threshold:.2f}",
             ", ".join(f"{name} {score:.2f}" for name, score in answer.candidates) or answer.reason,
         ]
         for answer in answers
     ]
-    print_table(
-        Table(
-            "",
-            f"Threshold {answers[0].threshold:.2f}",
-            ["Walk", "Status", "Identity", "Candidates"],
-            rows,
-        )
-    )
+    header = ["Walk", "Status", "Identity", "Threshold", "Candidates"]
+    print_table(Table("", "Answers", header, rows))
 
 
 def _print_csv(answers: list[Identification]) -> None:
@@ -200,9 +195,8 @@ def test_(gallery_file: GalleryFile, settings: Settings) -> None:
         for label, count in counts.items()
         if count.trials
     ]
-    title = (
-        f"Threshold {threshold:.2f}, aimed at {100 * settings.false_accept_rate:g}% false accepts"
-    )
+    aim = f"{100 * settings.false_accept_rate:g}% false accepts"
+    title = f"Thresholds up to {threshold:.2f}, aimed at {aim}"
     print_table(Table("", title, ["Trial", "Count", "Of", "%", "95% interval"], rows))
     print()
     if not trial.ranked_first.trials:

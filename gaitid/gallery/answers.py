@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from gaitid.gallery.decision import is_match
+from gaitid.gallery.decision import is_match, threshold
 from gaitid.gallery.judge import Assessment, Judge
 from gaitid.gallery.samples import NamedSample
 
@@ -48,7 +48,7 @@ def by_track(samples: Iterable[NamedSample]) -> Iterator[list[NamedSample]]:
 
 
 def answer(
-    samples: Iterable[NamedSample], judge: Judge, level: float, claimed: str | None
+    samples: Iterable[NamedSample], judge: Judge, rate: float, claimed: str | None
 ) -> Identification:
     """Pool the samples that can be used. One that is given twice counts once."""
     paths: dict[str, None] = {}
@@ -64,10 +64,12 @@ def answer(
     walk = ", ".join(list(paths)[:_LISTED_PATHS])
     if len(paths) > _LISTED_PATHS:
         walk += f" and {len(paths) - _LISTED_PATHS} more"
-    level, clip = round(level, 4), clips.popitem()[1] if len(clips) == 1 else {}
+    clip = clips.popitem()[1] if len(clips) == 1 else {}
     if not assessments:
+        level = round(threshold(len(judge.people), rate), 4)
         return Identification(walk, "unusable", faults[0], None, level, [], clip)
-    people, scores = judge.verdict(Assessment.joined(assessments.values()))
+    walks = Assessment.joined(assessments.values())
+    level, (people, scores) = round(threshold(walks.rivals, rate), 4), judge.verdict(walks)
     candidates = [
         Candidate(str(judge.people[person]), round(float(score), 4))
         for person, score in zip(people[:CANDIDATES], scores, strict=False)

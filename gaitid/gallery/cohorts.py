@@ -18,7 +18,7 @@ from gaitid.classifiers.fused.pace import cadence_agreement
 from gaitid.classifiers.fused.part_scorer import TrainedOpinion
 from gaitid.features.information import class_means
 from gaitid.gallery.evidence import Comparison, Tuning, evidence_of
-from gaitid.gallery.filming import filming_mismatch, filming_of
+from gaitid.gallery.filming import filming_gaps, filming_mismatch, filming_of
 from gaitid.gallery.mean_walks import Probes, Templates, embed_probes, over_parts, squared_lengths
 from gaitid.gallery.peers import AboutPeers, Peers
 from gaitid.models.built_in import built_in_model, stride_model
@@ -29,7 +29,9 @@ _TRIAL_AXES = 8  # among which the widest is sought
 _TRAINED_SCALE, _TRAINED_VOTE = 0.68, 0.86
 _TRAINED_SAY = 0.8  # in that vote, at most
 # So wide that a coat stays close, and nearer to a distance, since there are no peers.
-_ANY_CLOTHES = Tuning(front_reach=0.17, side_reach=0.2, length_power=0.75, half_trust=np.inf)
+_ANY_CLOTHES = Tuning(
+    front_reach=0.17, side_reach=0.2, length_power=0.75, half_trust=np.inf, gap_gain=0
+)
 
 
 @dataclass(repr=False)
@@ -81,6 +83,10 @@ class Cohort:
         return filming_mismatch(filming, self._peers.means(filming), self._peers.counts)
 
     @cached_property
+    def _filming(self) -> Floats:
+        return filming_of(self.templates.vectors, self.templates.views)
+
+    @cached_property
     def _canonical(self) -> CanonicalGallery:
         model = built_in_model()
         return CanonicalGallery(model, model.about_views(self.templates.vectors), self.owners)
@@ -96,13 +102,14 @@ class Cohort:
         cosines, scores = self._outlines.match(probes.vectors, probes.views)
         walks = model.about_views(probes.vectors[:, 0])
         vote = self._canonical.votes(walks)
+        blend = scores
         if trained:
             similarity, trust = (values[:, self.owners] for values in trained)
-            scores = (scores + trust * _TRAINED_SCALE * np.square(similarity.clip(0))) / (1 + trust)
+            blend = (scores + trust * _TRAINED_SCALE * np.square(similarity.clip(0))) / (1 + trust)
             # Only peers can show what a camera adds to a trained model's scores.
             say = _TRAINED_SAY * trust * peers.counts / (peers.counts + 1)
             vote += say * (_TRAINED_VOTE * similarity - vote)
-        outline = peers.lead(scores)
+        outline = peers.lead(blend)
         stride = peers.lead(self._strides.match(probes.strides, probes.views)[1])
         margin = runner_up = np.zeros_like(scores)
         if similarities is not None:
@@ -131,7 +138,7 @@ class Cohort:
             oddness=self.oddness,
             lone_oddness=self._lone_oddness,
             mismatch=self.mismatch,
-            filming_gap=np.zeros_like(scores),  # `Judge` knows all of a person's templates
+            filming_gap=filming_gaps(filming_of(probes.vectors[:, 0], probes.views), self._filming),
         )
 
 

@@ -1,8 +1,8 @@
 """From evidence to a decision: a score that means the same in any gallery, and its threshold.
 
 A score is -log10 of the chance that a stranger resembles that person this much: at 3, one stranger
-in a thousand does. A stranger meets everyone who is enrolled, so the threshold for a false-accept
-rate is log10(people / rate).
+in a thousand does. A stranger has a try at each of a walk's `rivals`, so the threshold for a
+false-accept rate is log10(rivals / rate).
 """
 
 import math
@@ -73,8 +73,8 @@ def with_all_round(score: float, likeness: float) -> float:
     return math.log10(10**score + (likeness / ALL_ROUND_UNIT) ** ALL_ROUND_POWER)
 
 
-def threshold(people: int, false_accept_rate: float) -> float:
-    return math.log10(people / false_accept_rate)
+def threshold(rivals: float, false_accept_rate: float) -> float:
+    return math.log10(rivals / false_accept_rate)
 
 
 def is_match(score: float, level: float) -> bool:

@@ -86,8 +86,8 @@ class Comparison(NamedTuple):
     sideways: Floats  # the template's view: 0 from the front, and 1 from the side
     noise: Floats  # of the template's walks; 0 if there is only one
     peers: Floats  # their number
-    score: Floats  # the probe's against the template, about the peers' centre
-    lead: Floats  # of that, over its mean against the peers
+    score: Floats  # the built-in model's for the template, about the peers' centre
+    lead: Floats  # of that, with a trained model's say, over its mean against the peers
     peer_scatter: Floats  # the sum of the squared deviations from that mean
     stride_lead: Floats  # those two, by the stride
     stride_scatter: Floats
@@ -125,6 +125,11 @@ def _deviations(lead: Floats, scatter: Floats, peers: Floats, prior: float) -> F
     return (peers > 0) * lead.clip(0) / np.sqrt(variance)
 
 
+def _oddness_by_peers(pairs: Comparison) -> Floats:
+    """Above 1 where the peers' centre is further from the template than an ordinary walker is."""
+    return (pairs.oddness / pairs.lone_oddness).clip(1)
+
+
 def _closeness(pairs: Comparison, trust: Floats, tuning: Tuning) -> Floats:
     """A part that is far, as under a coat, abstains."""
     by_view = tuning.front_reach * (tuning.side_reach / tuning.front_reach) ** pairs.sideways
@@ -132,7 +137,9 @@ def _closeness(pairs: Comparison, trust: Floats, tuning: Tuning) -> Floats:
     unusual = _excess(pairs.lone_oddness, tuning.single_oddness, tuning.single_power)
     reach = by_view * np.where(pairs.noise > 0, by_noise, tuning.single_walk / unusual)
     # The further out a template lies, the more distance the same angle spans.
-    distances = (1 - pairs.cosines) * (pairs.part_oddness**tuning.length_power / reach[..., None])
+    # Where only odd peers put it far out, all ordinary walkers lie at a small angle to it.
+    scale = _oddness_by_peers(pairs) ** (1 - tuning.length_power) / reach
+    distances = (1 - pairs.cosines) * (pairs.part_oddness**tuning.length_power * scale[..., None])
     close = trust / (1 + np.square(np.square(distances)))  # a soft step at 1
     return close @ built_in_model().weights
 
@@ -165,8 +172,7 @@ def _credit(pairs: Comparison, trust: Floats, tuning: Tuning) -> Floats:
 def _trust(pairs: Comparison, tuning: Tuning) -> Floats:
     """In each body part. Everyone who casts the same shadow is alike at the feet."""
     # And about the centre of peers who all cast one, everyone without is alike.
-    by_peers = (pairs.oddness / pairs.lone_oddness).clip(1)
-    return 1 / (1 + pairs.distortion * (by_peers[..., None] / tuning.half_trust))
+    return 1 / (1 + pairs.distortion * (_oddness_by_peers(pairs)[..., None] / tuning.half_trust))
 
 
 def _quietness(pairs: Comparison, tuning: Tuning) -> Floats:

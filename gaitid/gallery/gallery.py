@@ -141,11 +141,11 @@ class Gallery:
             raise GaitError(f"nobody called {claimed!r} is enrolled; see gaitid gallery list")
         if not walks:
             raise GaitError("no walk was given")
-        level = threshold(len(judge.people), self.settings.false_accept_rate)
+        rate = self.settings.false_accept_rate
         with using_cores(self.settings.jobs):
             samples = read_samples(walks, self._contents.stages(), self.progress)
             groups = [samples] if same_person else by_track(samples)
-            return [answer(group, judge, level, claimed) for group in groups]
+            return [answer(group, judge, rate, claimed) for group in groups]
 
     def identify(self, *walks: Input, same_person: bool = False) -> list[Identification]:
         """Say of each walk or track: a `match`, `unknown`, or `unusable`.
@@ -181,7 +181,7 @@ class Gallery:
         return len(ids)
 
     def test(self) -> tuple[GalleryTrial, float]:
-        """Leave out walks and people in turn. Return the outcome, and the present threshold."""
+        """Leave out walks and people in turn. Return the outcome, and the highest threshold."""
         contents, rate = self._contents, self.settings.false_accept_rate
         judge = contents.judge()
         with transaction(self.path) as store:

@@ -10,7 +10,6 @@ import numpy as np
 from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.choices import Method
 from gaitid.classifiers.fused.canonical_gallery import by_view
-from gaitid.classifiers.fused.owners import best_per_person
 from gaitid.classifiers.fused.part_scorer import PartScorer, TrainedOpinion
 from gaitid.classifiers.scorer import require_finite
 from gaitid.features.blocks import Blocks
@@ -25,8 +24,8 @@ from gaitid.gallery.decision import (
     within_view,
 )
 from gaitid.gallery.evidence import Comparison, evidence_of, view_weights
-from gaitid.gallery.filming import filming_gaps, filming_of
 from gaitid.gallery.mean_walks import Probes, Templates, embed_probes
+from gaitid.gallery.rivals import count_rivals, exposure
 from gaitid.models.model import Model
 from gaitid.models.scorers import FITTED_TYPES, enroll_by_parts, with_descriptions
 
@@ -37,16 +36,28 @@ class Assessment:
 
     similarities: Floats  # (walks, people): the recogniser's, which rank people best
     evidence: Floats  # (walks, 3, people): closeness, standing out and resemblance
+    exposures: Floats  # (walks, people): how like their nearest camera the walk's seems
     probes: Probes
+
+    @property
+    def rivals(self) -> float:
+        """For these walks as one person's: how many people a stranger could be taken for."""
+        return count_rivals(self.exposures, int(self.similarities.mean(0).argmax()))
 
     @classmethod
     def joined(cls, assessments: Iterable[Self]) -> Self:
         *arrays, probes = zip(*(vars(one).values() for one in assessments), strict=True)
-        similarities, evidence = map(np.concatenate, arrays)
-        return cls(similarities, evidence, Probes(*map(np.concatenate, zip(*probes, strict=True))))
+        similarities, evidence, exposures = map(np.concatenate, arrays)
+        walks = Probes(*map(np.concatenate, zip(*probes, strict=True)))
+        return cls(similarities, evidence, exposures, walks)
 
     def take(self, rows: Bools | Ints | list[int]) -> Self:
-        return type(self)(self.similarities[rows], self.evidence[rows], self.probes.take(rows))
+        return type(self)(
+            self.similarities[rows],
+            self.evidence[rows],
+            self.exposures[rows],
+            self.probes.take(rows),
+        )
 
 
 def _templates(blocks: Blocks, subjects: Names, from_video: Bools | bool) -> Templates:
@@ -88,10 +99,6 @@ class Judge:
     def all_round(self) -> dict[int, Ints]:
         return all_round_rows(self.templates)
 
-    @cached_property
-    def _filming(self) -> Floats:
-        return filming_of(self.templates.vectors, self.templates.views)
-
     @property
     def people(self) -> Names:
         return self.scorer.people
@@ -103,27 +110,32 @@ class Judge:
         # The margin's scale is known only where the built-in model has a part in the scores.
         known = similarities if self.scorer.built_in else None
         compared = [(cohort, cohort.compare(probes, known, trained)) for cohort in self.cohorts]
-        best = np.full(similarities.shape, -np.inf)
+        best, least_gaps = np.full(similarities.shape, -np.inf), np.full(similarities.shape, np.inf)
         for cohort, pairs in compared:
             np.maximum.at(best.T, cohort.owners, pairs.score.T)
-        gaps = filming_gaps(filming_of(probes.vectors[:, 0], probes.views), self._filming)
-        least_gaps = -best_per_person(-gaps, self.templates.owners)
+            np.minimum.at(least_gaps.T, cohort.owners, pairs.filming_gap.T)
         for cohort, pairs in compared:
-            # A person's margin comes from their likest template, which may share the probe's scene
-            # and is distrusted for it. Their others take no more of it than their own score.
+            # A person's margin, and a trained model's score, come from their likest template. That
+            # may share the probe's scene, and is distrusted for it. Their others take no more of
+            # either than their own score.
             most = np.where(pairs.score < best[:, cohort.owners], pairs.score, np.inf)
-            margin, gap = np.minimum(pairs.margin, most), least_gaps[:, cohort.owners]
-            yield cohort, pairs._replace(margin=margin, filming_gap=gap)
+            capped = pairs._replace(
+                margin=np.minimum(pairs.margin, most),
+                lead=np.minimum(pairs.lead, most),
+                filming_gap=least_gaps[:, cohort.owners],
+            )
+            yield cohort, capped
 
-    def _evidence(
+    def _assess(
         self,
         probes: Probes,
         similarities: Floats,
         trained: TrainedOpinion | None = None,
         usual_distortion: float = np.inf,
-    ) -> Floats:
+    ) -> Assessment:
         shape = len(self.people), 2, len(probes.views)
         best, sums = np.full(shape, -np.inf), np.zeros(shape)
+        exposures = np.zeros(similarities.shape, np.float32)
         for cohort, pairs in self.comparisons(probes, similarities, trained):
             excess = (pairs.distortion / usual_distortion).clip(1)
             pairs = pairs._replace(distortion=pairs.distortion * excess)
@@ -131,13 +143,14 @@ class Judge:
             np.maximum.at(best, cohort.owners, np.stack([closeness, standing_out], axis=1))
             weights = view_weights(pairs).T
             np.add.at(sums, cohort.owners, np.stack([weights * resemblance, weights], axis=1))
-        return require_finite(np.concatenate([best, sums[:, :1] / sums[:, 1:]], axis=1).T)
+            np.maximum.at(exposures.T, cohort.owners, exposure(pairs).T)
+        evidence = np.concatenate([best, sums[:, :1] / sums[:, 1:]], axis=1).T
+        return Assessment(similarities, require_finite(evidence), exposures, probes)
 
     def assess(self, blocks: Blocks) -> Assessment:
         blocks = with_descriptions(blocks)
         similarities, trained = self.scorer.opinions(blocks)
-        probes = embed_probes(blocks)
-        return Assessment(similarities, self._evidence(probes, similarities, trained), probes)
+        return self._assess(embed_probes(blocks), similarities, trained)
 
     def pooled_evidence(self, walks: Assessment, pooling: Pooling = POOLING) -> Floats:
         """Of these walks as one person's, as (3, people)."""
@@ -147,7 +160,7 @@ class Judge:
             if len(rows) > 1:
                 similarities = walks.similarities[rows].mean(0, keepdims=True)
                 mean, usual = walks.probes.take(rows).mean(view), pooling.mean_walk_distortion
-                (of_mean,) = self._evidence(mean, similarities, usual_distortion=usual)
+                (of_mean,) = self._assess(mean, similarities, usual_distortion=usual).evidence
                 evidence = within_view(walks.evidence[rows], of_mean)
             of_views.append(evidence)
         return across_views(np.array(of_views), pooling)

@@ -102,13 +102,14 @@ def try_gallery(
             return
         blocks, from_video = take(enrolled.blocks, ~out), enrolled.from_video[~out]
         rest = Judge.fit(settings.preset, blocks, subjects[~out], model, from_video)
-        level = threshold(len(rest.people), settings.false_accept_rate)
         # Each walk meets each template in every part, which is too much to hold for all at once.
         for firsts in chunks(np.unique(recordings[out]), _RECORDINGS_AT_ONCE):
             rows = np.isin(recordings, firsts)
             assessment = rest.assess(take(enrolled.blocks, rows))
             for row in firsts:
-                people, scores = rest.verdict(assessment.take(recordings[rows] == row))
+                walks = assessment.take(recordings[rows] == row)
+                people, scores = rest.verdict(walks)
+                level = threshold(walks.rivals, settings.false_accept_rate)
                 yield row, str(rest.people[people[0]]), is_match(float(scores[0]), level)
 
     trial, spots = GalleryTrial(), defaultdict(list)

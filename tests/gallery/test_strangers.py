@@ -11,6 +11,7 @@ from scipy.stats import fisk
 from gaitid import GaitError, Gallery, Settings, clean_walk, extract_blocks
 from gaitid.classifiers.fused.built_in_similarity import DESCRIBED
 from gaitid.classifiers.fused.gallery_projection import group_similar
+from gaitid.classifiers.fused.part_scorer import TrainedOpinion
 from gaitid.features.angles import CADENCE_COLUMN
 from gaitid.features.blocks import take
 from gaitid.gallery import decision
@@ -62,12 +63,12 @@ def fitted(cameras, also=None, walks=2):
 
 
 def names(judge, walks, rate=0.01):
-    assessment, level = (
-        judge.assess(stacked(walks)),
-        decision.threshold(len(judge.people), rate),
-    )
-    verdicts = [judge.verdict(assessment.take([row])) for row in range(len(walks))]
-    return [people[0] if scores[0] >= level else None for people, scores in verdicts]
+    assessment, found = judge.assess(stacked(walks)), []
+    for row in range(len(walks)):
+        walk = assessment.take([row])
+        people, scores = judge.verdict(walk)
+        found.append(people[0] if scores[0] >= decision.threshold(walk.rivals, rate) else None)
+    return found
 
 
 @pytest.mark.parametrize("odd", [(0,), (54,), (90, "no legs"), (90, "smooth")], ids=str)
@@ -135,6 +136,16 @@ def test_only_a_persons_likest_template_takes_their_whole_margin():
     assert side.margin[0] == pytest.approx([side.score[0, 0], -1.9, -2])
 
 
+def test_a_trained_models_score_for_one_view_does_not_stand_out_in_another():
+    judge, probes = fitted([(90,)] * 6, also=(0,)), embed_probes(stacked([measured(40, 0, 0)]))
+    only_the_first = np.eye(1, 6, dtype=np.float32)  # as for anyone before that camera
+    trained = TrainedOpinion(only_the_first, np.ones_like(only_the_first))
+    (cohort, side), _ = judge.comparisons(probes, only_the_first, trained)
+    assert (
+        side.lead[0, 0] == side.score[0, 0] < cohort.compare(probes, None, trained).lead[0, 0] / 3
+    )
+
+
 def test_a_distorted_part_costs_where_it_agrees_and_gains_where_it_does_not():
     (cohort,) = fitted([(90,)] * 4).cohorts
     pairs = cohort.compare(embed_probes(stacked([measured(0, 5, 90)])))
@@ -187,7 +198,7 @@ def test_standing_out_is_the_literal_score_among_the_other_people():
     probes = embed_probes(stacked([measured(person, 1, 0) for person in (0, 2, 7)]))
     pairs = cohort.compare(probes)
     scores = pairs.cosines.clip(0) ** 3 @ built_in_model().weights
-    plain = dict.fromkeys(("cadence_weight", "stride_in_standing"), 0)
+    plain = dict.fromkeys(("cadence_weight", "stride_in_standing", "gap_gain"), 0)
     never = dict.fromkeys(("usual_oddness", "usual_mismatch", "half_trust"), np.inf)
     never_odd = TUNING._replace(**plain, **never)
     for (row, column), value in np.ndenumerate(evidence_of(pairs, never_odd).standing_out):
