@@ -31,9 +31,9 @@ STRANGER_WALKS = 1000
 LIMITS = {0.001: (0.0035, 0.1), 0.01: (0.02, 1.0), 0.05: (0.1, 0.1)}
 # How much it matters that the enrolled are named, in each kind of gallery and condition.
 KIND_WEIGHTS = {
-    "1 in one view": 6,
+    "1 in one view": 18,
     "5 in one view": 6,
-    "12 in one view": 12,
+    "12 in one view": 18,
     "25 in one view": 20,
     "12 in three views": 12,
     "25 in three views": 12,
@@ -47,9 +47,9 @@ KIND_WEIGHTS = {
 }
 CONDITION_WEIGHTS = {"nm": 3, "bg": 1.5, "cl": 1}
 # For each size of a trained model, in people: the number of random kinds that it meets.
-TRAINING_PEOPLE = {0: 420, 6: 20, 34: 90}
+TRAINING_PEOPLE = {0: 580, 6: 20, 34: 200}
 # Random kinds are many and roughly measured. So their names, rates and costs count for less.
-RANDOM_WALKS, RANDOM_WORTH, RANDOM_RATE, RANDOM_COST = 400, 0.5, 0.6, 0.3
+RANDOM_WALKS, RANDOM_WORTH, RANDOM_RATE, RANDOM_COST = 400, 0.5, 0.6, 0.25
 # Those of resemblance stay. Refitted, they name more strangers of other data sets.
 FIXED = {
     *("shared_by_peers", "shared_by_oddness", "plain_oddness", "least_turn"),

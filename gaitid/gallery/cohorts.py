@@ -101,7 +101,7 @@ class Cohort:
         model, peers = built_in_model(), self._peers
         cosines, scores = self._outlines.match(probes.vectors, probes.views)
         walks = model.about_views(probes.vectors[:, 0])
-        vote = self._canonical.votes(walks)
+        vote, turn = self._canonical.votes(walks), self._canonical.bearing_gaps(walks)
         blend = scores
         if trained:
             similarity, trust = (values[:, self.owners] for values in trained)
@@ -133,7 +133,8 @@ class Cohort:
             vote=vote,
             peers_vote=peers.means(vote),
             rival_vote=peers.best(vote),
-            turn=self._canonical.bearing_gaps(walks),
+            turn=turn,
+            nearest_turn=turn,
             view_scale=model.pair_scales[np.ix_(walks.views, self._canonical.templates.views)],
             oddness=self.oddness,
             lone_oddness=self._lone_oddness,

@@ -16,9 +16,9 @@ from gaitid.arrays import Floats
 class Tails(NamedTuple):
     """The odds against a stranger's reaching x units are x ** power: a log-logistic law."""
 
-    closeness_unit: float = 0.111
-    standing_unit: float = 4.38
-    power: float = 7.95
+    closeness_unit: float = 0.121
+    standing_unit: float = 4.28
+    power: float = 8.26
     resemblance_unit: float = 0.138
     resemblance_power: float = 5.14
 

@@ -15,7 +15,8 @@ All mislead where a stranger shares something with the template that its peers l
 - The last two shrink as the whole template lies further from its peers.
 - How someone moves depends less on the scene. So they grow where the cadence agrees, and the last
   two where the stride stands out as well.
-- The first two grow where the probe was filmed unlike all the person's templates.
+- The first two grow where the probe was filmed unlike all the person's templates, and shrink where
+  another of those is nearer to the probe's view.
 """
 
 from typing import NamedTuple
@@ -32,40 +33,43 @@ from gaitid.models.built_in import built_in_model
 _NOISE_RANGE = (0.2, 4.0)
 _PEERS_POWER = 0.6  # the best of more peers comes nearer to a stranger's best by chance
 _STRIDE_DEVIATIONS = 3.0  # of a stride over its peers, at which its support is 2
+_HALF_TURN = 20.0  # degrees
 
 
 class Tuning(NamedTuple):
     """The constants of the evidence. benchmarks/tune_thresholds.py fits them, on people 001-074."""
 
-    half_trust: float = 0.177  # the distortion at which a body part counts half
-    cadence_weight: float = 0.33  # the logarithm of what an equal cadence gains over another
+    half_trust: float = 0.167  # the distortion at which a body part counts half
+    cadence_weight: float = 0.277  # the logarithm of what an equal cadence gains over another
     # The distance at which a body part counts as half close, for a template of the usual noise.
-    front_reach: float = 0.0897
-    side_reach: float = 0.0985
-    noise_power: float = 0.266  # the reach grows with the noise, to this power
-    single_walk: float = 1.32  # and by this factor where there is one walk, whose noise is unknown
+    front_reach: float = 0.0847
+    side_reach: float = 0.103
+    noise_power: float = 0.333  # the reach grows with the noise, to this power
+    single_walk: float = 1.28  # and by this factor where there is one walk, whose noise is unknown
     # In an odd scene that takes in strangers. So past this oddness, it shrinks by this power.
-    single_oddness: float = 1.03
-    single_power: float = 0.718
-    quiet_power: float = 0.149  # with less than the usual noise, the last two kinds shrink by it
-    length_power: float = 0.618  # 1 would give the squared distance, and 0 the angle alone
+    single_oddness: float = 1.09
+    single_power: float = 0.658
+    quiet_power: float = 0.156  # with less than the usual noise, the last two kinds shrink by it
+    length_power: float = 0.617  # 1 would give the squared distance, and 0 the angle alone
     # A few peers say little of how strangers spread. These deviations count as one more of them.
-    prior_deviation: float = 0.075
-    prior_stride_deviation: float = 0.0628
+    prior_deviation: float = 0.0925
+    prior_stride_deviation: float = 0.0739
     # The powers of the stride's support.
-    stride_in_standing: float = 0.153
+    stride_in_standing: float = 0.235
     stride_in_resemblance: float = 0.478
     # The margin is a share of the runner-up's score, to which this is added: less with more peers.
-    prior_runner_up: float = 1.52
-    margin_weight: float = 15.5
+    prior_runner_up: float = 1.71
+    margin_weight: float = 14.7
     # Up to these a template is like its peers. Beyond, standing out shrinks by these powers.
-    usual_oddness: float = 0.489
-    oddness_power: float = 0.893
-    usual_mismatch: float = 7.64
-    mismatch_power: float = 0.46
+    usual_oddness: float = 0.387
+    oddness_power: float = 0.671
+    odd_peers_power: float = 0.349  # and by this, where it is the peers who are odd
+    usual_mismatch: float = 7.79
+    mismatch_power: float = 0.952
     # The most that evidence gains, as a share, by a gap in filming; and the gap that gains half.
-    gap_gain: float = 1.76
+    gap_gain: float = 2.02
     half_gap: float = 106.0
+    far_template_power: float = 0.129  # of a template's `view_nearness` over the person's best
     # What a camera adds to everyone's vote is this times the peers' mean vote and their best.
     shared_by_peers: float = 1.29
     # Few peers, or unlike ones, miss some of it: that times the oddness beyond `plain_oddness`.
@@ -98,6 +102,7 @@ class Comparison(NamedTuple):
     peers_vote: Floats  # the mean of that over its peers
     rival_vote: Floats  # and the best
     turn: Floats  # degrees between the probe's view and the template's
+    nearest_turn: Floats  # the least of that among the person's templates
     view_scale: Floats  # by which the vote makes up for those views' agreeing less
     oddness: Floats  # `part_oddness` for the whole body
     lone_oddness: Floats  # what that would be with no peers: from the model's ordinary walker
@@ -111,6 +116,11 @@ class Evidence(NamedTuple):
     closeness: Floats
     standing_out: Floats
     resemblance: Floats  # a person's is the mean over their templates, by `view_weights`
+
+
+def view_nearness(turn: Floats) -> Floats:
+    """1 in the template's own view, and down to 0."""
+    return 1 / (1 + np.square(turn / _HALF_TURN))
 
 
 def _excess(values: Floats, usual: float, power: float) -> Floats:
@@ -150,6 +160,7 @@ def _standing_out(pairs: Comparison, tuning: Tuning) -> Floats:
     prior = tuning.prior_runner_up / pairs.peers.clip(1) ** _PEERS_POWER
     margin = (pairs.peers > 0) * pairs.margin.clip(0) / (pairs.runner_up.clip(0) + prior)
     unlike = _excess(pairs.oddness, tuning.usual_oddness, tuning.oddness_power)
+    unlike = unlike * _oddness_by_peers(pairs) ** tuning.odd_peers_power
     return np.hypot(deviations, tuning.margin_weight * margin) / unlike
 
 
@@ -185,13 +196,16 @@ def evidence_of(pairs: Comparison, tuning: Tuning = TUNING) -> Evidence:
     trust = _trust(pairs, tuning)
     credit = _credit(pairs, trust, tuning)
     by_gap = 1 + tuning.gap_gain * pairs.filming_gap / (pairs.filming_gap + tuning.half_gap)
+    # The threshold goes by a person's nearest template, so their others must not be as many tries.
+    nearness = view_nearness(pairs.turn) / view_nearness(pairs.nearest_turn)
+    by_camera = by_gap * nearness**tuning.far_template_power
     among_peers = credit / _excess(pairs.mismatch, tuning.usual_mismatch, tuning.mismatch_power)
     among_peers *= _quietness(pairs, tuning)
     stride = pairs.stride_lead, pairs.stride_scatter, pairs.peers, tuning.prior_stride_deviation
     support = 1 + _deviations(*stride) / _STRIDE_DEVIATIONS
     return Evidence(
-        _closeness(pairs, trust, tuning) * credit * by_gap,
-        _standing_out(pairs, tuning) * among_peers * by_gap * support**tuning.stride_in_standing,
+        _closeness(pairs, trust, tuning) * credit * by_camera,
+        _standing_out(pairs, tuning) * among_peers * by_camera * support**tuning.stride_in_standing,
         _resemblance(pairs, tuning) * among_peers * support**tuning.stride_in_resemblance,
     )
 

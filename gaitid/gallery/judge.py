@@ -110,10 +110,12 @@ class Judge:
         # The margin's scale is known only where the built-in model has a part in the scores.
         known = similarities if self.scorer.built_in else None
         compared = [(cohort, cohort.compare(probes, known, trained)) for cohort in self.cohorts]
-        best, least_gaps = np.full(similarities.shape, -np.inf), np.full(similarities.shape, np.inf)
+        best = np.full(similarities.shape, -np.inf)
+        least_gaps, least_turns = np.full((2, *similarities.shape), np.inf, np.float32)
         for cohort, pairs in compared:
             np.maximum.at(best.T, cohort.owners, pairs.score.T)
             np.minimum.at(least_gaps.T, cohort.owners, pairs.filming_gap.T)
+            np.minimum.at(least_turns.T, cohort.owners, pairs.turn.T)
         for cohort, pairs in compared:
             # A person's margin, and a trained model's score, come from their likest template. That
             # may share the probe's scene, and is distrusted for it. Their others take no more of
@@ -123,6 +125,7 @@ class Judge:
                 margin=np.minimum(pairs.margin, most),
                 lead=np.minimum(pairs.lead, most),
                 filming_gap=least_gaps[:, cohort.owners],
+                nearest_turn=least_turns[:, cohort.owners],
             )
             yield cohort, capped
 

@@ -8,16 +8,14 @@ no further tries, and should not raise the threshold. This is a weighted Bonferr
 import numpy as np
 
 from gaitid.arrays import Floats
-from gaitid.gallery.evidence import Comparison
+from gaitid.gallery.evidence import Comparison, view_nearness
 
-# Either of these halves a template's exposure: squared errors of filming, and degrees of view.
-_HALF_FILMING_GAP, _HALF_TURN = 10.0, 20.0
+_HALF_FILMING_GAP = 10.0  # squared errors
 
 
 def exposure(pairs: Comparison) -> Floats:
     """As (walks, templates): 1 where the two seem to come from one camera, and down to 0."""
-    by_filming = 1 + np.square(pairs.filming_gap / _HALF_FILMING_GAP)
-    return 1 / (by_filming * (1 + np.square(pairs.turn / _HALF_TURN)))
+    return view_nearness(pairs.turn) / (1 + np.square(pairs.filming_gap / _HALF_FILMING_GAP))
 
 
 def count_rivals(exposures: Floats, first: int) -> float:
