@@ -77,6 +77,16 @@ def test_a_trained_model_has_no_say_in_the_resemblance_of_someone_alone():
     assert gain(1) == 0 < gain(4)
 
 
+def test_a_template_counts_less_where_another_of_the_person_is_nearer_to_the_probes_view():
+    judge, probes = fitted([(90,)] * 4, also=(0,)), embed_probes(stacked([measured(0, 5, 0)]))
+    (_, side), (_, front) = judge.comparisons(probes, np.zeros((1, 4)))
+    assert side.nearest_turn[0] == pytest.approx([front.turn[0, 0], *side.turn[0, 1:]])
+    alone = evidence_of(side._replace(nearest_turn=side.turn)).closeness
+    shares = (evidence_of(side).closeness / alone)[0]
+    assert shares[0] < 0.8
+    assert shares[1:] == pytest.approx(1)
+
+
 def test_more_enrolled_views_give_a_stranger_no_more_tries():
     views, probe = (0, 54, 90), stacked([measured(40, 0, 126)])
 

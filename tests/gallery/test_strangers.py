@@ -117,6 +117,15 @@ def test_what_all_the_peers_have_names_no_stranger_who_lacks_it(mark):
     assert sum(name is not None for name in strangers) <= 1
 
 
+def test_odd_peers_bring_no_stranger_closer_than_they_are_with_no_peers():
+    probes = stacked([measured(person, 0, 90) for person in STRANGERS])
+    among, alone = (
+        fitted([(90,)] + [(90, "gown")] * peers).assess(probes).evidence[:, 0, 0]
+        for peers in (8, 0)
+    )
+    assert among.mean() <= alone.mean()
+
+
 def test_walks_from_two_scenes_are_two_templates_and_either_closes_the_gap():
     judge = fitted([(90,)] * 3, also=(90, "fat"), walks=1)
     assert judge.templates.owners.tolist() == [0, 0, 1, 2]
