@@ -2,7 +2,7 @@
 
 Strangers are named mostly as someone who was filmed as they are. So people from other cameras are
 no further tries, and should not raise the threshold. This is a weighted Bonferroni correction
-(Genovese, Roeder and Wasserman, 2006), with weights that come from the camera and not the walker.
+(Genovese, Roeder and Wasserman, 2006), with weights from the estimated view and filming.
 """
 
 import numpy as np
