@@ -25,6 +25,7 @@ from gaitid.arrays import Bools, Floats, Ints, Names
 from gaitid.gallery.decision import TAILS, Tails, score_of, threshold
 from gaitid.gallery.evidence import TUNING, Comparison, Tuning, evidence_of, view_weights
 from gaitid.gallery.mean_walks import embed_probes
+from gaitid.gallery.rivals import count_rivals, exposure
 
 STRANGER_WALKS = 1000
 # For each rate that is asked: where the cost of a kind's strangers soars, and its weight.
@@ -107,8 +108,9 @@ def record(pool: Pool, trial: Trial, model: tuple) -> Record:
     blocks = pool.rows(rows)
     similarities, trained = judge.scorer.opinions(blocks)
     first, probes = similarities.argmax(1), embed_probes(blocks)
-    pieces, walks, assessment = [], [], judge.assess(blocks)
+    pieces, walks, exposures = [], [], np.zeros_like(similarities)
     for cohort, pairs in judge.comparisons(probes, similarities, trained):
+        np.maximum.at(exposures.T, cohort.owners, exposure(pairs).T)
         chosen = first[:, None] == cohort.owners
         shapes = [pairs.cosines.shape] * 3 + [chosen.shape] * (len(pairs) - 3)
         pieces.append([np.broadcast_to(*both)[chosen] for both in zip(pairs, shapes, strict=True)])
@@ -117,7 +119,7 @@ def record(pool: Pool, trial: Trial, model: tuple) -> Record:
     return Record(
         Comparison(*(np.concatenate(column)[order] for column in zip(*pieces, strict=True))),
         np.bincount(np.concatenate(walks)),
-        np.array([assessment.take([place]).rivals for place in range(len(rows))]),
+        np.array(list(map(count_rivals, exposures[:, None], first, strict=True))),
         np.arange(len(first)) < len(trial.strangers),
         judge.people[first] == pool.person[rows],
         pool.condition[rows],
