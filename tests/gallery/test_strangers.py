@@ -126,6 +126,19 @@ def test_odd_peers_bring_no_stranger_closer_than_they_are_with_no_peers():
     assert among.mean() <= alone.mean()
 
 
+def test_the_same_distance_is_as_close_about_a_centre_that_lies_further_off():
+    (cohort,) = fitted([(90,)]).cohorts
+    near = cohort.compare(embed_probes(stacked([measured(n, 5, 90) for n in (0, 40, 41)])))
+    far = near._replace(
+        cosines=1 - (1 - near.cosines) / 4,
+        part_oddness=4 * near.part_oddness,
+        oddness=4 * near.oddness,
+    )
+    trusting = TUNING._replace(half_trust=np.inf)
+    expected = evidence_of(near, trusting).closeness
+    assert evidence_of(far, trusting).closeness == pytest.approx(expected, rel=1e-3)
+
+
 def test_walks_from_two_scenes_are_two_templates_and_either_closes_the_gap():
     judge = fitted([(90,)] * 3, also=(90, "fat"), walks=1)
     assert judge.templates.owners.tolist() == [0, 0, 1, 2]
