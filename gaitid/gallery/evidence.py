@@ -34,6 +34,7 @@ _NOISE_RANGE = (0.2, 4.0)
 _PEERS_POWER = 0.6  # the best of more peers comes nearer to a stranger's best by chance
 _STRIDE_DEVIATIONS = 3.0  # of a stride over its peers, at which its support is 2
 _HALF_TURN = 20.0  # degrees
+_GREAT_ODDNESS = 2.0  # as with hidden legs; beyond it, standing out shrinks in proportion
 
 
 class Tuning(NamedTuple):
@@ -160,6 +161,7 @@ def _standing_out(pairs: Comparison, tuning: Tuning) -> Floats:
     prior = tuning.prior_runner_up / pairs.peers.clip(1) ** _PEERS_POWER
     margin = (pairs.peers > 0) * pairs.margin.clip(0) / (pairs.runner_up.clip(0) + prior)
     unlike = _excess(pairs.oddness, tuning.usual_oddness, tuning.oddness_power)
+    unlike = unlike * _excess(pairs.oddness, _GREAT_ODDNESS, 1 - tuning.oddness_power)
     unlike = unlike * _oddness_by_peers(pairs) ** tuning.odd_peers_power
     return np.hypot(deviations, tuning.margin_weight * margin) / unlike
 
