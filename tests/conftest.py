@@ -2,9 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
-from helpers import save_people
+from helpers import ONE_JOB, frames_of, save_people
 from hypothesis import settings
 
+from gaitid import Gallery
 from gaitid.cli import run
 from gaitid.reports.document import Chart
 from gaitid.video.segmenters import resolve
@@ -32,6 +33,16 @@ def crowd(tmp_path_factory):
     """People 065-080 in three views, as stacks: ten fall on the training side of cross-view."""
     sequences = ("nm-01", "nm-02", "nm-05", "cl-01")
     return save_people(tmp_path_factory.mktemp("crowd"), range(65, 81), sequences, (54, 90, 126))
+
+
+@pytest.fixture(scope="session")
+def mixed_gallery(tmp_path_factory):
+    """Five people from the side, and one with one walk from the front."""
+    gallery = Gallery(tmp_path_factory.mktemp("mixed") / "g.db", ONE_JOB)
+    for person in range(1, 6):
+        gallery.enroll(frames_of(person, 0), frames_of(person, 1), name=f"p{person}")
+    gallery.enroll(frames_of(6, 0, 0), name="frontal")
+    return gallery
 
 
 @pytest.fixture

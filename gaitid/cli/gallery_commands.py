@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -208,7 +209,11 @@ def test_(gallery_file: GalleryFile, settings: Settings) -> None:
         for n, who, other in trial.doubtful
     ]
     print_notes("Walks to look at (gallery forget --walk ID removes one)", doubtful, None)
-    weak_spots = [f"{name}: {spot}" for name, spots in trial.weak_spots.items() for spot in spots]
+    people_with = defaultdict(list)
+    for name, spots in trial.weak_spots.items():
+        for spot in spots:
+            people_with[spot].append(name)
+    weak_spots = [f"{', '.join(names)}: {spot}" for spot, names in people_with.items()]
     print_notes("Weak spots", weak_spots, None)
 
 

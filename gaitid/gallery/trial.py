@@ -7,20 +7,17 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gaitid.arrays import Bools, Ints, Names, chunks
-from gaitid.classifiers.fused.canonical_views import VIEWS
 from gaitid.classifiers.strangers import stranger_folds
 from gaitid.features.blocks import take
 from gaitid.gallery.decision import is_match, threshold
 from gaitid.gallery.judge import Judge
 from gaitid.gallery.upkeep import EnrolledFeatures
+from gaitid.gallery.weak_spots import weak_spots
 from gaitid.models.model import Model
 from gaitid.pipeline.settings import Settings
 
 _WALK_FOLDS = 4
 _RECORDINGS_AT_ONCE = 64
-_ENOUGH_PEERS = 3  # in a view; with fewer, the decision there rests mostly on its cautious prior
-_ODD = 2.5  # times the usual squared distance from the peers
-_ODD_FILMING = 19.0  # squared errors
 
 
 @dataclass
@@ -69,27 +66,6 @@ def _walk_folds(subjects: Names, recordings: Ints) -> list[Bools]:
     return [has_more & (turns[recordings] == fold) for fold in range(_WALK_FOLDS)]
 
 
-def _cohort_weak_spots(judge: Judge) -> Iterator[tuple[str, str]]:
-    for cohort in judge.cohorts:
-        view, peers = f"about {VIEWS[cohort.view]} degrees", cohort.other_people
-        odd = cohort.oddness > _ODD * np.median(cohort.oddness)
-        odd |= cohort.mismatch > _ODD_FILMING
-        for person in np.unique(cohort.owners):
-            if peers < _ENOUGH_PEERS:
-                others = "nobody else is" if not peers else f"only {peers + 1} people are"
-                yield (
-                    str(judge.people[person]),
-                    f"{others} enrolled from {view}, so strangers cannot be tried there and the "
-                    "decision is cautious; enroll more people from that camera",
-                )
-            elif odd[cohort.owners == person].any():
-                yield (
-                    str(judge.people[person]),
-                    f"looks unlike everyone else from {view}, as another camera, hidden legs or "
-                    "poor masks would, so the decision is cautious; look with gaitid inspect",
-                )
-
-
 def try_gallery(
     judge: Judge, enrolled: EnrolledFeatures, settings: Settings, model: Model | None
 ) -> GalleryTrial:
@@ -128,15 +104,8 @@ def try_gallery(
             trial.strangers_named.add(named)
             if named:
                 drawn[name].add(str(subjects[row]))
-    for name, strangers in drawn.items():
-        spots[name].append(
-            f"{', '.join(sorted(strangers))} got this name when left out; if they are the same "
-            "person, keep one name, and otherwise lower --false-accept-rate"
-        )
-    for name, count in Counter(subjects[np.unique(recordings)].tolist()).items():
-        if count == 1:
-            spots[name].append("has one walk, so will be missed more often; enroll two to four")
-    for name, spot in _cohort_weak_spots(judge):
+    # Both directions of a view may have the same spot.
+    for name, spot in dict.fromkeys(weak_spots(judge, subjects[np.unique(recordings)], drawn)):
         spots[name].append(spot)
     trial.weak_spots = dict(sorted(spots.items()))
     return trial

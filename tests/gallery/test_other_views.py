@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import ONE_JOB
-from test_strangers import STRANGERS, fitted, measured, names, stacked
+from scenes import STRANGERS, fitted, measured, names, stacked
 
 from gaitid import extract
 from gaitid.classifiers.fused.canonical_gallery import CanonicalGallery

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import ONE_JOB, frames_of
-from test_strangers import MARKS, STRANGERS, fitted, measure, measured, stacked
+from scenes import MARKS, STRANGERS, fitted, measure, measured, stacked
 
 from gaitid import Settings, read_walks
 from gaitid.gallery import all_round, decision

@@ -5,7 +5,7 @@ import pytest
 from helpers import ONE_JOB, frames_of
 from hypothesis import given
 from hypothesis import strategies as st
-from test_strangers import fitted, measured, stacked
+from scenes import fitted, measured, stacked
 
 from gaitid import Gallery
 from gaitid.gallery.rivals import count_rivals
