@@ -28,12 +28,12 @@ class Pooling(NamedTuple):
 
     # A mean of many walks has no noise left to keep apart two who share a shadow or a gown. So
     # beyond this, the distortion of its body parts counts as its square.
-    mean_walk_distortion: float = 0.07
+    mean_walk_distortion: float = 0.05
     correlation: float = 0.7  # of one stranger's evidence in two views
 
 
 # tune_thresholds.py and tune_pooling.py, in benchmarks, fit these on CASIA-B people 001-074.
-TAILS, POOLING, ALL_ROUND_UNIT = Tails(), Pooling(), 0.326
+TAILS, POOLING, ALL_ROUND_UNIT = Tails(), Pooling(), 0.327
 ALL_ROUND_POWER = 6.88  # of its own log-logistic law
 # Of a mean walk over its walks. The mean of a crowd is an ordinary walker, whom none of them is.
 _MOST_GAIN = 1.6
