@@ -15,9 +15,9 @@ from gaitid.datasets.catalogue import known_set
 from gaitid.datasets.walk import natural_key
 from gaitid.errors import GaitError
 from gaitid.evaluation import metrics
-from gaitid.evaluation.matching import Columns
 from gaitid.evaluation.metrics import Cells, Figures
 from gaitid.evaluation.results import versions
+from gaitid.evaluation.score_columns import Columns
 from gaitid.packing import DAMAGED, unpack
 from gaitid.pipeline.settings import split_list
 

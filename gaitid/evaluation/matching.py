@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gaitid.arrays import Bools, Floats, Ints, Names, chunks
+from gaitid.arrays import Bools, Ints, Names, chunks
 from gaitid.classifiers.embedding_scorer import EmbeddingScorer
 from gaitid.classifiers.registry import CLASSIFIERS
 from gaitid.classifiers.scorer import Scorer
@@ -17,7 +17,14 @@ from gaitid.datasets.walk import Skipped, natural_order
 from gaitid.errors import GaitError
 from gaitid.evaluation.leaks import duplicates
 from gaitid.evaluation.protocols import Plan
-from gaitid.evaluation.ranking import best_candidates, ranks_of, retrieval
+from gaitid.evaluation.ranking import best_candidates
+from gaitid.evaluation.score_columns import (
+    Columns,
+    histograms,
+    rank_people,
+    rank_walks,
+    sample_impostors,
+)
 from gaitid.features.blocks import Blocks
 from gaitid.pipeline.table import FeatureTable
 from gaitid.pipeline.workers import Progress
@@ -28,8 +35,6 @@ MOST_IMPOSTOR_SCORES = 10_000_000  # for each classifier; past it, they are samp
 _STRANGER_WALKS = 1000  # over all galleries: ten of them lie above a threshold at 1%
 _CHUNK_PROBES, _CHUNK_SCORES = 384, 2**23
 _SMALL_GALLERY = 1000  # walks; several larger ones at once would fill the memory
-_HISTOGRAM_LEVELS = np.union1d(np.linspace(0, 1, 2001), 1 - np.geomspace(1e-6, 1e-2, 200))
-Columns = dict[str, Any]
 Enroller = Callable[[Blocks, Names, Sequence[str]], Scorer]  # features, subjects and classifiers
 
 
@@ -62,48 +67,6 @@ def same_view(scores: Columns) -> Bools:
     """The rows whose probe is seen from the gallery's view; all rows if there is no such row."""
     same = scores["probe_view"] == scores["gallery_view"]
     return same if same.any() else ~same
-
-
-def _rank_people(scores: Floats, people: Ints, columns: Ints) -> Columns:
-    """Keep what the figures need of (probes, people). `columns` are the right ones, or -1."""
-    top, top_scores = best_candidates(scores)
-    return {
-        "top": np.where(top < 0, -1, people[top]).astype(np.int32),
-        "top_scores": top_scores,
-        "rank": ranks_of(scores, columns),
-        "own_score": np.where(columns < 0, 0, scores[np.arange(len(scores)), columns]),
-        "rival_score": np.where(top[:, 0] == columns, top_scores[:, 1], top_scores[:, 0]),
-    }
-
-
-def _rank_walks(scores: Floats, bounds: Ints, columns: Ints) -> Columns:
-    starts, ends = bounds[columns], np.where(columns < 0, bounds[columns], bounds[columns + 1])
-    names = ("walk_rank", "average_precision", "inverse_negative_penalty")
-    return dict(zip(names, retrieval(scores, starts, ends), strict=True))
-
-
-def _impostor_scores(scores: Floats, columns: Ints, share: float, seed: Sequence[int]) -> Floats:
-    """Each row's scores against the wrong people: all of them, or a random share."""
-    people = scores.shape[1]
-    steps = np.arange(1, people)[None]
-    if share < 1 and people > 1:
-        size = len(scores), int(np.ceil(share * (people - 1)))
-        steps = np.random.default_rng(seed).integers(1, people, size)
-    return np.take_along_axis(scores, (columns[:, None] + steps) % people, axis=1).ravel()
-
-
-def _histograms(true_scores: Floats, impostor_scores: Floats) -> Columns:
-    """Count both kinds in bins that follow their quantiles, and so are fine where it matters."""
-    kinds = {"own": np.sort(true_scores), "impostor": np.sort(impostor_scores)}
-    quantiles = [
-        values[(_HISTOGRAM_LEVELS * (len(values) - 1)).astype(int)]
-        for values in kinds.values()
-        if len(values)
-    ]
-    edges = np.unique(np.concatenate(quantiles or [[0.0]]))
-    edges = np.append(edges, np.nextafter(edges[-1], np.inf))
-    counts = {f"{kind}_histogram": np.diff(np.searchsorted(v, edges)) for kind, v in kinds.items()}
-    return counts | {"histogram_edges": edges}
 
 
 class Matching:
@@ -185,7 +148,7 @@ class Matching:
         blocks, results = self.table.rows(rows), {}
         if isinstance(scorer, EmbeddingScorer) and scorer.nearest:
             walk_scores = scorer.walk_scores(blocks)
-            for column, values in _rank_walks(walk_scores, scorer.bounds, columns).items():
+            for column, values in rank_walks(walk_scores, scorer.bounds, columns).items():
                 results[f"{scorer.nearest[0]}.{column}"] = values
             by_classifier = scorer.classifier_scores(blocks, walk_scores)
         else:
@@ -194,11 +157,11 @@ class Matching:
         seed = [self.seed, int(rows[0]), one.view - ALL_VIEWS, one.split]
         for name, scores in by_classifier.items():
             scores = np.ascontiguousarray(scores, np.float32)
-            for column, values in _rank_people(scores, scorer.people, columns).items():
+            for column, values in rank_people(scores, scorer.people, columns).items():
                 results[f"{name}.{column}"] = values
             if name in CLASSIFIERS and (convert := CLASSIFIERS[name].probabilities):
                 results[f"{name}.top_probabilities"] = best_candidates(convert(scores))[1]
-            impostors = _impostor_scores(scores[counted], columns[counted], share, seed)
+            impostors = sample_impostors(scores[counted], columns[counted], share, seed)
             results[f"{name}.impostors"] = impostors
         return results
 
@@ -292,7 +255,7 @@ class Matching:
         scores["impostor_share"] = np.array(share)
         for name in self.classifiers:
             ranked = same_view(scores) & (scores[f"{name}.rank"] > 0)
-            counts = _histograms(
+            counts = histograms(
                 scores[f"{name}.own_score"][ranked], scores.pop(f"{name}.impostors")
             )
             scores |= {f"{name}.{column}": values for column, values in counts.items()}

@@ -12,8 +12,9 @@ import numpy as np
 from gaitid.arrays import Bools, Floats, Ints
 from gaitid.datasets.catalogue import KnownSet
 from gaitid.datasets.walk import natural_order
-from gaitid.evaluation.matching import ALL_VIEWS, Columns, same_view
+from gaitid.evaluation.matching import ALL_VIEWS, same_view
 from gaitid.evaluation.protocols import glob_pattern
+from gaitid.evaluation.score_columns import Columns
 
 KINDS = ("same_view", "cross_view", "pooled")
 _RESAMPLES, _RANKS, _LISTED = 1000, 20, 10

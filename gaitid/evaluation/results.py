@@ -13,9 +13,9 @@ import numpy as np
 from gaitid.datasets.catalogue import known_set
 from gaitid.datasets.walk import Dataset
 from gaitid.evaluation import embeddings, metrics
-from gaitid.evaluation.matching import Columns
 from gaitid.evaluation.metrics import Figures
 from gaitid.evaluation.protocols import Plan
+from gaitid.evaluation.score_columns import Columns
 from gaitid.pipeline.settings import Settings
 from gaitid.pipeline.table import FeatureTable
 

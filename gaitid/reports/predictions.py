@@ -5,7 +5,7 @@ from itertools import repeat
 
 import numpy as np
 
-from gaitid.evaluation.matching import Columns
+from gaitid.evaluation.score_columns import Columns
 from gaitid.reports.files import csv_bytes
 
 _HEADER = b"subject,sequence,probe_view,gallery_view,classifier,split,predicted,"
