@@ -36,16 +36,17 @@ class Pooling(NamedTuple):
 TAILS, POOLING, ALL_ROUND_UNIT = Tails(), Pooling(), 0.327
 ALL_ROUND_POWER = 6.88  # of its own log-logistic law
 # Of a mean walk over its walks. The mean of a crowd is an ordinary walker, whom none of them is.
-_MOST_GAIN = 1.6
+# For each kind of evidence. Resemblance gains least: from another view, one person can draw many.
+_MOST_GAINS = np.array([[1.6], [1.6], [1.15]])
 
 
 def within_view(of_each: Floats, of_mean_walk: Floats) -> Floats:
-    """From the evidence of one view's walks, (walks, ...), and that of their mean, to (...).
+    """From the evidence of one view's walks, (walks, 3, people), and their mean's, to (3, people).
 
     The mean walk is the steadier, unless the walks are of two kinds, such as coming and going.
     """
     usual = of_each.mean(0)
-    return np.maximum(usual, np.minimum(of_mean_walk, _MOST_GAIN * usual))
+    return np.maximum(usual, np.minimum(of_mean_walk, _MOST_GAINS * usual))
 
 
 def across_views(evidence: Floats, pooling: Pooling = POOLING) -> Floats:

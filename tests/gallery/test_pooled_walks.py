@@ -114,3 +114,9 @@ def test_the_mean_of_a_crowd_counts_for_little_more_than_its_walks():
     judge = Judge.fit(ONE_JOB.preset, {"strips": ordinary}, np.array(["ordinary"]), None)
     walks = judge.assess({"strips": crowd[:6]})
     assert judge.pooled_evidence(walks)[0, 0] <= 1.6 * walks.evidence[:, 0, 0].mean() * 1.001
+
+
+def test_a_mean_walk_adds_least_to_resemblance_and_never_costs():
+    of_each = np.ones((4, 3, 2))
+    far_better, worse = decision.within_view(of_each, np.tile([9.0, 0.5], (3, 1))).T
+    assert far_better.tolist() == [1.6, 1.6, 1.15] and worse.tolist() == [1, 1, 1]
