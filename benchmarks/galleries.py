@@ -231,6 +231,10 @@ class Drawer:
             kinds["2 to 20 in one scene, probed in another"] = two_scenes(
                 lambda own, other: moved(some(20), own, f"090 {other}")
             )
+        for scene, view in product(scenes, ("090", OBLIQUE)):
+            kinds[f"25 from the side, probed at {view} in {scene}"] = lambda c=f"{view} {scene}": (
+                self.draw([self.pick(["090", "090 noisy", "090 smooth"])] * 25, [c], 2)
+            )
         return kinds
 
     def _kinds_across_views(self, cameras: set[str]) -> dict[str, Callable[[], Trial]]:

@@ -34,6 +34,7 @@ _NOISE_RANGE = (0.2, 4.0)
 _PEERS_POWER = 0.6  # the best of more peers comes nearer to a stranger's best by chance
 _STRIDE_DEVIATIONS = 3.0  # of a stride over its peers, at which its support is 2
 _HALF_TURN = 20.0  # degrees
+_USUAL_TRUST, _TRUST_POWER = 0.8, 3  # over a whole body; below it, a gap in filming gains less
 _GREAT_ODDNESS = 2.0  # as with hidden legs; beyond it, standing out shrinks in proportion
 
 
@@ -194,10 +195,21 @@ def _quietness(pairs: Comparison, tuning: Tuning) -> Floats:
     return np.where(pairs.noise > 0, share**tuning.quiet_power, 1)
 
 
+def _gain_by_gap(pairs: Comparison, trust: Floats, tuning: Tuning) -> Floats:
+    """Other filming lowers a stranger's scores, which this makes up for.
+
+    An umbrella or a cut head only passes for other filming, and leaves the other parts as they
+    were. From another view, the scores are low already.
+    """
+    share = pairs.filming_gap / (pairs.filming_gap + tuning.half_gap)
+    undistorted = (trust @ built_in_model().weights / _USUAL_TRUST).clip(max=1) ** _TRUST_POWER
+    return 1 + tuning.gap_gain * share * undistorted * view_nearness(pairs.turn)
+
+
 def evidence_of(pairs: Comparison, tuning: Tuning = TUNING) -> Evidence:
     trust = _trust(pairs, tuning)
     credit = _credit(pairs, trust, tuning)
-    by_gap = 1 + tuning.gap_gain * pairs.filming_gap / (pairs.filming_gap + tuning.half_gap)
+    by_gap = _gain_by_gap(pairs, trust, tuning)
     # The threshold goes by a person's nearest template, so their others must not be as many tries.
     nearness = view_nearness(pairs.turn) / view_nearness(pairs.nearest_turn)
     by_camera = by_gap * nearness**tuning.far_template_power

@@ -133,3 +133,20 @@ def test_the_margin_is_over_the_best_other_person_of_the_view():
     without = evidence_of(frontal.compare(probes)).standing_out
     gained = evidence_of(pairs).standing_out > without + 1e-4
     assert np.array_equal(gained[0], frontal.owners == 0)
+
+
+def test_a_gap_in_filming_gains_little_for_a_distorted_probe_or_from_another_view():
+    (cohort,) = fitted([(90,)] * 4).cohorts
+    pairs = cohort.compare(embed_probes(stacked([measured(0, 5, 90)])))
+
+    def gain(**changes):
+        near, far = (
+            evidence_of(pairs._replace(filming_gap=gap, **changes)).standing_out[0, 0]
+            for gap in (0, 150)
+        )
+        return far / near
+
+    turned, under_a_load = np.full_like(pairs.turn, 45), pairs.distortion + 0.2
+    assert gain(distortion=0 * pairs.distortion) > 2
+    assert 1 < gain(distortion=under_a_load) < 1.25
+    assert 1 < gain(turn=turned, nearest_turn=turned) < 1.25
