@@ -36,17 +36,20 @@ class Pooling(NamedTuple):
 TAILS, POOLING, ALL_ROUND_UNIT = Tails(), Pooling(), 0.327
 ALL_ROUND_POWER = 6.88  # of its own log-logistic law
 # Of a mean walk over its walks. The mean of a crowd is an ordinary walker, whom none of them is.
-# For each kind of evidence. Resemblance gains least: from another view, one person can draw many.
-_MOST_GAINS = np.array([[1.6], [1.6], [1.15]])
+_MOST_GAIN = 1.6
+_MOST_GAIN_FROM_AFAR = 1.15  # in resemblance: from another camera, one person can draw many
 
 
-def within_view(of_each: Floats, of_mean_walk: Floats) -> Floats:
+def within_view(of_each: Floats, of_mean_walk: Floats, exposures: Floats) -> Floats:
     """From the evidence of one view's walks, (walks, 3, people), and their mean's, to (3, people).
 
     The mean walk is the steadier, unless the walks are of two kinds, such as coming and going.
+    `exposures` are 1 for a person who is enrolled from the walks' camera, and down to 0.
     """
     usual = of_each.mean(0)
-    return np.maximum(usual, np.minimum(of_mean_walk, _MOST_GAINS * usual))
+    most = np.full(usual.shape, _MOST_GAIN)
+    most[-1] = np.interp(exposures, (0, 1), (_MOST_GAIN_FROM_AFAR, _MOST_GAIN))
+    return np.maximum(usual, np.minimum(of_mean_walk, most * usual))
 
 
 def across_views(evidence: Floats, pooling: Pooling = POOLING) -> Floats:

@@ -164,7 +164,8 @@ class Judge:
                 similarities = walks.similarities[rows].mean(0, keepdims=True)
                 mean, usual = walks.probes.take(rows).mean(view), pooling.mean_walk_distortion
                 (of_mean,) = self._assess(mean, similarities, usual_distortion=usual).evidence
-                evidence = within_view(walks.evidence[rows], of_mean)
+                exposures = walks.exposures[rows].mean(0)
+                evidence = within_view(walks.evidence[rows], of_mean, exposures)
             of_views.append(evidence)
         return across_views(np.array(of_views), pooling)
 

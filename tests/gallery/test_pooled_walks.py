@@ -116,7 +116,7 @@ def test_the_mean_of_a_crowd_counts_for_little_more_than_its_walks():
     assert judge.pooled_evidence(walks)[0, 0] <= 1.6 * walks.evidence[:, 0, 0].mean() * 1.001
 
 
-def test_a_mean_walk_adds_least_to_resemblance_and_never_costs():
-    of_each = np.ones((4, 3, 2))
-    far_better, worse = decision.within_view(of_each, np.tile([9.0, 0.5], (3, 1))).T
-    assert far_better.tolist() == [1.6, 1.6, 1.15] and worse.tolist() == [1, 1, 1]
+def test_a_mean_walk_adds_least_to_resemblance_from_another_camera_and_never_costs():
+    of_each, of_mean_walk = np.ones((4, 3, 3)), np.tile([9.0, 9.0, 0.5], (3, 1))
+    near, far, worse = decision.within_view(of_each, of_mean_walk, np.array([1, 0, 1])).T.tolist()
+    assert (near, far, worse) == ([1.6, 1.6, 1.6], [1.6, 1.6, 1.15], [1, 1, 1])
