@@ -9,6 +9,7 @@ from gaitid.arrays import Names
 from gaitid.classifiers.fused.canonical_views import VIEWS
 from gaitid.gallery.cohorts import Cohort
 from gaitid.gallery.judge import Judge
+from gaitid.gallery.mean_walks import squared_lengths
 from gaitid.models.built_in import built_in_model
 
 _ENOUGH_PEERS = 3  # in a view; with fewer, the decision there rests mostly on its cautious prior
@@ -21,7 +22,7 @@ _REGIONS = 4 * ["head"] + 6 * ["trunk"] + 7 * ["legs or feet"]  # of the parts, 
 def _distorted_region(cohort: Cohort) -> str | None:
     """Where most of these people are far from an ordinary walker, if anywhere."""
     walkers = built_in_model().about_views(cohort.templates.vectors).vectors
-    edges_and_pairs = np.square(walkers).sum(2).reshape(len(walkers), 2, len(_REGIONS))
+    edges_and_pairs = squared_lengths(walkers).reshape(len(walkers), 2, len(_REGIONS))
     usual = np.median(edges_and_pairs.mean(1), axis=0)
     return _REGIONS[usual.argmax()] if usual.max() > _SHARED_DISTORTION else None
 
